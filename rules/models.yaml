@@ -1,0 +1,85 @@
+# Prices are USD per million tokens. Writes cost 1.25 (5m) and 2 (1h) times the input unless given.
+# Sources: the price table of Claude Code 2.1.358, Anthropic's pricing page and genai-prices 0.4.2.
+# The fast factor of Opus 4.6 and 4.7 rests on ccusage 20.0.24 alone.
+# Traits and the `anthropic` aliases were observed on 2.1.358; the other aliases are documented.
+# The tokenizer of the 5.6 models, Fable 5.2 and Mythos 5.1 and 5.2 is assumed to be that of Opus 4.8.
+dated: 2027-01-02
+
+traits:
+  newest: &newest {window: 1000000, effort: medium, ignores_user_effort: true}
+  recent: &recent {window: 1000000}
+  "4.6": &v46 {tokenizer: "3.0", lacks_effort: [xhigh]}
+  "4.5": &v45 {tokenizer: "3.0", effort: null}
+  "4.0": &v40 {tokenizer: "3.0", effort: null, defers_tools: not-on-vertex}
+  "3": &v3 {tokenizer: "3.0", effort: null, defers_tools: never}
+
+models:
+  claude-fable-5-2: {traits: *newest, price: {input: 8, output: 40, read: 0.20, fast: 2, regional: true}}
+  claude-fable-5-1: {traits: *recent, price: {input: 10, output: 50, read: 0.25, regional: true}}
+  claude-fable-5: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
+  claude-mythos-5-2: {traits: *recent, price: {input: 8, output: 40, read: 0.20, regional: true}}
+  claude-mythos-5-1: {traits: *recent, price: {input: 10, output: 50, read: 0.25, regional: true}}
+  claude-mythos-5: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
+  claude-mythos-preview: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
+
+  claude-opus-5-6: {traits: *newest, price: {input: 4, output: 20, read: 0.20, fast: 2, regional: true}}
+  claude-opus-5-5: {traits: *newest, price: {input: 4, output: 20, read: 0.20, fast: 2, regional: true}}
+  claude-opus-5: {traits: *recent, price: {input: 5, output: 25, read: 0.50, fast: 2, regional: true}}
+  claude-opus-4-8: {traits: *recent, price: {input: 5, output: 25, read: 0.50, fast: 2, regional: true}}
+  claude-opus-4-7:
+    traits: {tokenizer: "4.7", window: 1000000, effort: xhigh}
+    price: {input: 5, output: 25, read: 0.50, fast: 6, regional: true}
+  claude-opus-4-6:
+    traits: *v46
+    price:
+      {input: 5, output: 25, read: 0.50, fast: 6, regional: true,
+       long: {over: 200000, input: 2, output: 1.5, until: 2026-03-13}}
+  claude-opus-4-5:
+    traits: {tokenizer: "3.0", lacks_effort: [xhigh, max]}
+    price: {input: 5, output: 25, read: 0.50, regional: true}
+  claude-opus-4-1: {traits: *v40, price: {input: 15, output: 75, read: 1.50}}
+  claude-opus-4: {traits: *v40, price: {input: 15, output: 75, read: 1.50}}
+  claude-3-opus: {traits: *v3, price: {input: 15, output: 75, read: 1.50}}
+
+  claude-sonnet-5-6: {traits: *newest, price: {input: 2, output: 10, read: 0.10, regional: true}}
+  claude-sonnet-5-5:
+    traits: *newest
+    price: {input: 2, output: 10, read: 0.10, regional: true, earlier: {read: 0.20, until: 2026-10-07}}
+  claude-sonnet-5: {traits: *recent, price: {input: 2, output: 10, read: 0.20, regional: true}}
+  claude-sonnet-4-6:
+    traits: *v46
+    price:
+      {input: 3, output: 15, read: 0.30, regional: true,
+       long: {over: 200000, input: 2, output: 1.5, until: 2026-03-13}}
+  claude-sonnet-4-5:
+    traits: *v45
+    price: {input: 3, output: 15, read: 0.30, regional: true, long: {over: 200000, input: 2, output: 1.5}}
+  claude-sonnet-4: {traits: *v40, price: {input: 3, output: 15, read: 0.30}}
+  claude-3-7-sonnet: {traits: *v3, price: {input: 3, output: 15, read: 0.30}}
+  claude-3-5-sonnet: {traits: *v3, price: {input: 3, output: 15, read: 0.30}}
+  claude-3-sonnet: {traits: *v3, price: {input: 3, output: 15, read: 0.30}}
+
+  claude-haiku-5-5:
+    traits: *newest
+    price: {input: 0.10, output: 0.50, read: 0.01, regional: true, long: {over: 100000, input: 5, output: 5}}
+  claude-haiku-4-5: {traits: *v45, price: {input: 1, output: 5, read: 0.10, regional: true}}
+  claude-3-5-haiku: {traits: *v3, price: {input: 0.80, output: 4, read: 0.08}}
+  claude-3-haiku: {traits: *v3, price: {input: 0.25, output: 1.25, read: 0.03, write_5m: 0.30, write_1h: 0.50}}
+
+# They stack. `us` is inference_geo. It and the two Bedrock factors apply to `regional` models only.
+factors: {us: 1.1, bedrock-region: 1.1, bedrock-gov: 1.2, batch: 0.5}
+
+# `default` names the alias that is used when nothing is set.
+aliases:
+  anthropic:
+    {default: opus, fable: claude-fable-5-2, opus: claude-opus-5-6, sonnet: claude-sonnet-5-6, haiku: claude-haiku-5-5}
+  aws:
+    {default: opus, fable: claude-fable-5-2, opus: claude-opus-5-5, sonnet: claude-sonnet-4-6, haiku: claude-haiku-4-5}
+  bedrock: &cloud
+    {default: opus, fable: claude-fable-5-2, opus: claude-opus-5-5, sonnet: claude-sonnet-4-5, haiku: claude-haiku-4-5}
+  vertex: *cloud
+  foundry:
+    {default: sonnet, fable: claude-fable-5-2, opus: claude-opus-4-6, sonnet: claude-sonnet-4-5, haiku: claude-haiku-4-5}
+
+# Ids that Claude Code replaces with an alias on Anthropic's API.
+retired: {claude-opus-4-1: opus, claude-opus-4: opus}

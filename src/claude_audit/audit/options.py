@@ -1,0 +1,32 @@
+"""What the command line and the environment ask for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from claude_audit.model.logs import Window
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    directory: Path
+    home: Path | None
+    environment: Mapping[str, str]  # this process's
+    platform: str
+    now: float
+    other_home: bool = False  # the environment and the crontab are then not the audited user's
+    root: Path | None = None
+    project_only: bool = False
+    logs: tuple[Path, ...] = ()
+    all_projects: bool = False
+    window: Window = Window()
+    claude_version: str | None = None
+    tokenizer: str | None = None
+    probe_mcp: bool = False
+    base: str | None = None
+    only: tuple[str, ...] = ()
+
+    @property
+    def shell(self) -> Mapping[str, str]:
+        """The variables that Claude Code would inherit."""
+        return {} if self.other_home or self.project_only else self.environment

@@ -1,0 +1,144 @@
+"""One run's inputs. Each is read on first use, so a command pays only for what it needs."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from claude_audit.analysis import analyse
+from claude_audit.analysis.prices import Prices
+from claude_audit.audit.facts import collect_facts
+from claude_audit.audit.logs import LogReading
+from claude_audit.audit.options import Options
+from claude_audit.audit.registry import Registry, load_registry
+from claude_audit.collect.catalog import read_catalog
+from claude_audit.collect.config import read_config
+from claude_audit.collect.files import Files
+from claude_audit.collect.imports import Loader
+from claude_audit.collect.programs import Programs
+from claude_audit.collect.repository import Shared, at_revision
+from claude_audit.collect.tokens import claude_counter, tiktoken_counter
+from claude_audit.model.config import Config
+from claude_audit.model.logs import Session
+from claude_audit.model.origin import AREAS, Origin, Problem, UsageError
+from claude_audit.model.setup import Facts, Setup, Tokenizer
+from claude_audit.model.spend import Analysis
+from claude_audit.resolve import resolve
+
+
+class Workspace:
+    def __init__(self, options: Options, logs: LogReading) -> None:
+        self.options = options
+        self.place = logs.place
+        self._logs = logs
+        self._programs = Programs(options.environment)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return load_registry()
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self._scoped(Files()), self.place, self.registry.rules)
+
+    @cached_property
+    def thresholds(self) -> dict[str, dict[str, float]]:
+        rules = self.registry.rules
+        return {name: rule.thresholds | self.config.thresholds.get(name, {}) for name, rule in rules.items()}
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(read_catalog(), self.config.prices)
+
+    @cached_property
+    def analysis(self) -> Analysis | None:
+        prices = self.prices  # first, while the workers are still reading
+        return analyse(self._logs.sessions, self.options.window, prices)
+
+    @cached_property
+    def setup(self) -> Setup:
+        facts = collect_facts(self._scoped(Files()), self.place, self.options)
+        if self.options.probe_mcp:
+            facts = _probed(facts)
+        if self._logs.in_background:  # count now: the counts are kept, and the newest log names the tokenizer
+            self._resolve(facts, self._logs.newest).startup_tokens()
+        problems = (*facts.problems, *self._logs.problems, *self._own_problems())
+        return self._resolve(replace(facts, problems=problems), self._sessions)
+
+    @property
+    def log_problems(self) -> list[Problem]:
+        return self._logs.problems
+
+    def setup_of(self, path: Path) -> Setup:
+        """The setup with only this memory file and its imports, whether it loads today or not."""
+        files, setup = Files(), self.setup
+        path = next((p for p in (self.place.cwd / path, path.absolute()) if files.kind(p) == "file"), path)
+        if files.kind(path) != "file":
+            raise UsageError(f"{path} is not a file.")
+        known = next((file for file in setup.memory if file.real == files.real(path)), None)
+        loader = Loader(files, self.place, setup.settings)
+        memory = (
+            loader.load(known.path, known.scope, known.kind, known.loading)
+            if known
+            else loader.load(path, "project", "instructions")
+        )
+        if auto := [
+            file for file in setup.memory if file.kind == "auto" and files.real(file.path) == files.real(path)
+        ]:
+            memory = auto
+        broken = loader.broken_imports({file.real for file in memory if file.real})
+        return replace(setup, memory=tuple(memory), broken_imports=tuple(broken))
+
+    def base_setup(self, revision: str) -> Setup:
+        with at_revision(self.place, self._shared, self._programs, revision) as files:
+            facts = collect_facts(self._scoped(files), self.place, self.options)
+        problems = (*facts.problems, *self._logs.problems, *self._own_problems())
+        # One tokenizer for both, or a change of model would read as a change of every file.
+        setup = self._resolve(replace(facts, problems=problems), self._sessions)
+        return replace(setup, tokenizer=self.setup.tokenizer)
+
+    @property
+    def _sessions(self) -> list[Session]:
+        return self.analysis.sessions if self.analysis else self._logs.sessions
+
+    @cached_property
+    def _shared(self) -> Shared:
+        return Shared(self.place, self._programs)
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer | None:
+        name = self.options.tokenizer
+        return Tokenizer(f"tiktoken {name}", tiktoken_counter(name)) if name else None
+
+    def _scoped(self, files: Files) -> Files:
+        if self.place.project_only:
+            files.in_scope = self._shared.view(files)
+        return files
+
+    def _resolve(self, facts: Facts, sessions: list[Session]) -> Setup:
+        version, tokenizer = self.options.claude_version, self._tokenizer
+        return resolve(
+            facts,
+            sessions,
+            read_catalog(),
+            version=version,
+            tokenizer=tokenizer,
+            claude_counter=claude_counter,
+        )
+
+    def _own_problems(self) -> Iterator[Problem]:
+        if not self.place.project_only and not self.options.home:
+            cause = "HOME is not set, so the user's files were not read"
+            yield Problem(cause, Origin(note="HOME"), "Set HOME, or pass --home", unread=True, areas=AREAS)
+        if self.place.project_only and (failure := self._shared.failure):
+            cause = f"Git-ignored files could not be left out: {failure}"
+            yield Problem(cause, Origin(self.place.repository / ".git"), areas=("memory",))
+
+
+def _probed(facts: Facts) -> Facts:
+    try:
+        from claude_audit.collect.probe import probe_servers
+    except ImportError:
+        raise UsageError('--probe-mcp needs the mcp extra: in a clone, pip install ".[mcp]".') from None
+    return replace(facts, mcp_servers=probe_servers(facts.mcp_servers, facts.place, facts.settings))

@@ -1,0 +1,204 @@
+"""The prompt cache: its shares, its rebuilds, its lifetime, and the length of what it holds."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from claude_audit.analysis.cuts import cut_advice, restart_of
+from claude_audit.analysis.replay import on_each_ttl
+from claude_audit.checker import AMBER, GREEN, RED, Context
+from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key, set_ttl
+from claude_audit.model.finding import Basis, Cost, Finding
+from claude_audit.model.logs import TTL_SECONDS
+from claude_audit.model.spend import BILL_LINES, UNCACHED, Account, Cause, Rebuild
+from claude_audit.model.words import counted, day, duration, listed
+
+# What happened, and what to do about it.
+CAUSES: dict[Cause, tuple[str, str | None]] = {
+    "tools": (
+        "Tool changes rebuilt the cache {}",
+        "Update Claude Code, and connect MCP servers before the first prompt, not mid-session",
+    ),
+    "compaction": ("Compaction rebuilt the cache {}", None),
+    "version": (
+        "An upgrade rebuilt the cache {}",
+        "Start a new session after an upgrade instead of resuming",
+    ),
+    "unknown": ("The cache was rebuilt {} for no logged reason", None),
+}
+
+
+@rule
+def cache_share(ctx: Context) -> Iterator[Finding]:
+    analysis, place = ctx.analysis, ctx.setup.place
+    if not analysis:
+        if place.project_only:
+            yield ctx.finding(GREEN, "Logs are outside the project scope", "0 logs read")
+        else:
+            yield ctx.finding(
+                AMBER, "No session log to read, so no cost is known", "UNKNOWN: 0 requests in the window"
+            )
+        return
+    fix = "Make the gateway pass cache_control on" if ctx.setup.gateways else "Turn prompt caching back on"
+    if ctx.setup.cache_ttl.value == "off":
+        fix = remove(ctx, ctx.setup.cache_ttl.origin)
+    if newest := analysis.newest:
+        bill, requests = newest.bill, newest.chain.requests
+        read, write, fresh, output = (tokens / (sum(bill.tokens) or 1) for tokens in bill.tokens)
+        yield ctx.finding(
+            RED if not read and bill.requests >= ctx.thresholds["many_requests"] else GREEN,
+            f"Newest session ({day(requests[-1].time)}): {read:.1%} cache reads",
+            f"write {write:.1%}, input {fresh:.1%}, output {output:.1%}; "
+            f"context {requests[0].context:,} → {requests[-1].context:,} "
+            f"in {counted(bill.requests, 'request')}",
+            subject="newest session",
+            at=newest.session.origin,
+            fix=fix,
+            cost=measured(ctx, bill.usd),
+            headline=True,
+        )
+    bill = analysis.bill
+    partial = "; older logs understate output" if analysis.partial_outputs > bill.requests / 10 else ""
+    yield ctx.finding(
+        RED if not bill.tokens[0] and bill.requests >= ctx.thresholds["many_requests"] else GREEN,
+        f"Window: {counted(bill.requests, 'request')}, {sum(bill.tokens):,} tokens",
+        ", ".join(
+            f"{line.removeprefix('cache ')} {n:,}" for line, n in zip(BILL_LINES, bill.tokens, strict=True)
+        )
+        + partial,
+        subject="window",
+        fix=fix,
+        cost=measured(ctx, bill.usd),
+        headline=True,
+    )
+
+
+def _other_ttl(ctx: Context, accounts: list[Account], in_force: str | None) -> tuple[str, float] | None:
+    """The other TTL and its net saving, if that is notable."""
+    if not accounts or in_force not in TTL_SECONDS:
+        return None
+    bills, other = on_each_ttl(accounts), "1h" if in_force == "5m" else "5m"
+    saving = bills[in_force] - bills[other]
+    return (other, saving) if ctx.is_notable(saving) else None
+
+
+def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> tuple[str, float, Basis]:
+    assert ctx.analysis
+    for subagents, kind, ttl in (
+        (False, "main", ctx.setup.cache_ttl),
+        (True, "subagent", ctx.setup.subagent_ttl),
+    ):
+        if (better := _other_ttl(ctx, ctx.analysis.of_kind(kind), ttl.value)) and better[0] == "1h":
+            return set_ttl(ctx, "1h", subagents=subagents), better[1], "replayed"
+    # A new session writes its prefix too, so only the history is saved.
+    charged, saving = set(map(id, rebuilds)), 0.0
+    for entry in ctx.analysis.accounts:
+        for rebuild in (rebuild for rebuild in entry.rebuilds if id(rebuild) in charged):
+            history = max(0, rebuild.request.context - entry.chain.requests[0].context)
+            saving += rebuild.usd * min(1, history / rebuild.tokens)
+    limit = duration(TTL_SECONDS.get(ctx.setup.cache_ttl.value or "", TTL_SECONDS[rebuilds[-1].ttl]))
+    return (
+        f"After a break of over {limit}, run /clear instead of going on, or run /compact before it",
+        saving,
+        "upper-bound",
+    )
+
+
+@rule
+def cache_rebuild(ctx: Context) -> Iterator[Finding]:
+    if not ctx.analysis:
+        return
+    groups: dict[Cause, list[Rebuild]] = {}
+    for rebuild in ctx.analysis.rebuilds:
+        if rebuild.cause not in ("model", "effort") and not rebuild.request.job:
+            groups.setdefault(rebuild.cause, []).append(rebuild)
+    for cause, severity in graded(ctx, groups, ("idle", "tools")).items():
+        rebuilds = groups[cause]
+        evidence, saving = (
+            f"{sum(rebuild.tokens for rebuild in rebuilds):,} tokens rewritten",
+            rebuild_cost(rebuilds),
+        )
+        basis: Basis = "upper-bound"
+        fix: str | None
+        if cause == "idle":
+            text = f"The cache expired during {counted(len(rebuilds), 'break')}"
+            ttls = listed(sorted({rebuild.ttl for rebuild in rebuilds}, reverse=True))
+            evidence = f"median break {duration(median(rebuild.gap for rebuild in rebuilds))}, TTL {ttls}"
+            fix, saving, basis = _idle_fix(ctx, rebuilds)
+        else:
+            text, fix = CAUSES[cause][0].format(counted(len(rebuilds), "time")), CAUSES[cause][1]
+        cost = measured(ctx, rebuild_cost(rebuilds))
+        yield ctx.finding(
+            severity, text, evidence, subject=cause, fix=fix, cost=cost, saving=saving, saving_basis=basis
+        )
+    if not groups:
+        yield ctx.finding(
+            GREEN, "No break or tool change rebuilt the cache", counted(ctx.analysis.bill.requests, "request")
+        )
+
+
+@rule
+def cache_ttl(ctx: Context) -> Iterator[Finding]:
+    for subagents, kind, ttl in (
+        (False, "main", ctx.setup.cache_ttl),
+        (True, "subagent", ctx.setup.subagent_ttl),
+    ):
+        accounts, where = ctx.analysis.of_kind(kind) if ctx.analysis else [], ctx.where(ttl.origin)
+        whose = "The subagents' cache" if subagents else "The cache"
+        if ttl.value == "off":
+            if not subagents:
+                # With a cache, what was sent before would have been read at the read price.
+                usd = ctx.analysis.sources.get(UNCACHED) if ctx.analysis else None
+                yield ctx.finding(
+                    RED,
+                    "Prompt caching is disabled",
+                    f"{ttl.origin.key}=1 in {where}",
+                    subject=kind,
+                    at=ttl.origin,
+                    fix=remove(ctx, ttl.origin),
+                    cost=measured(ctx, usd),
+                    saving=usd,
+                    saving_basis="counted",
+                )
+        elif better := _other_ttl(ctx, accounts, ttl.value):
+            yield ctx.finding(
+                AMBER,
+                f"{whose} would have been cheaper with a {better[0]} TTL",
+                f"TTL {ttl.value} ({where}), "
+                f"{counted(sum(entry.bill.requests for entry in accounts), 'request')} replayed",
+                subject=kind,
+                at=ttl.origin,
+                fix=set_ttl(ctx, better[0], subagents=subagents),
+                cost=Cost(usd=better[1], basis="replayed"),
+                saving=better[1],
+                saving_basis="replayed",
+            )
+        else:
+            value = ttl.value or "UNKNOWN"
+            text, headline = f"{whose} TTL is {value}", not subagents and ttl.value is not None
+            yield ctx.finding(
+                GREEN, text, f"{value}: {where}", subject=kind, at=ttl.origin, headline=headline
+            )
+
+
+@rule
+def context_length(ctx: Context) -> Iterator[Finding]:
+    if not ctx.analysis or not ctx.spend or not (accounts := ctx.analysis.of_kind("main")):
+        return
+    now = ctx.setup.compact_window
+    advice = cut_advice(accounts, restart_of(ctx.analysis, ctx.thresholds), now.value if now else None)
+    pays = f"compacting pays from {advice.break_even:,} tokens" if advice.break_even else ""
+    evidence = ", ".join(filter(None, [f"context up to {advice.peak:,}", pays]))
+    if not advice.window or not ctx.is_notable(advice.saving):
+        yield ctx.finding(GREEN, "Compacting sooner would have saved little", evidence)
+        return
+    yield ctx.finding(
+        AMBER,
+        "Long contexts were re-read on every request",
+        f"{evidence}; replayed with {counted(advice.compactions, 'more compaction')}",
+        at=now.origin if now else None,
+        subject="cache",
+        fix=set_key(ctx, "autoCompactWindow", advice.window, now.origin if now else None),
+        cost=Cost(usd=advice.saving, basis="replayed"),
+        saving=advice.saving,
+        saving_basis="replayed",
+    )

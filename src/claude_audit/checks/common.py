@@ -1,0 +1,86 @@
+"""What several checks share: their pages, the price of carrying tokens, and the wording of fixes."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from claude_audit.checker import AMBER, GREEN, RED, Checker, Context
+from claude_audit.collect.catalog import rules_folder
+from claude_audit.model.client import SPANS
+from claude_audit.model.finding import Cost, Finding, Severity
+from claude_audit.model.origin import SHELL, Origin
+from claude_audit.model.spend import Account, Rebuild
+
+
+def rule(check: Callable[[Context], Iterable[Finding]]) -> Checker:
+    """Pair a function with the page in rules/ that has its name."""
+    return Checker(check, rules_folder() / f"{check.__name__.replace('_', '-')}.md")
+
+
+class Carrying:
+    """Prices tokens that stand in the start-up prefix of the chains that `carries` picks."""
+
+    def __init__(self, ctx: Context, carries: Callable[[Account], bool] = lambda _: True) -> None:
+        accounts = ctx.analysis.accounts if ctx.analysis else []
+        chains = [entry for entry in accounts if entry.chain.kind in ("main", "subagent") and carries(entry)]
+        self._per_token = sum(sum(entry.carry) for entry in chains)
+        # A file that has grown since cannot have cost more than the largest prefix did.
+        self._most = max((entry.chain.requests[0].context for entry in chains), default=0)
+
+    def usd(self, tokens: float | None) -> float | None:
+        return min(tokens, self._most) * self._per_token if tokens and self._per_token else None
+
+    def cost(self, tokens: int | None) -> Cost:
+        usd = self.usd(tokens)
+        return Cost(usd=usd, tokens=tokens, basis="measured" if usd else "counted") if tokens else Cost()
+
+
+def measured(ctx: Context, usd: float | None) -> Cost:
+    return Cost(usd=usd, basis="measured") if usd and ctx.spend else Cost()
+
+
+def rebuild_cost(rebuilds: Iterable[Rebuild]) -> float:
+    return sum(rebuild.usd for rebuild in rebuilds)
+
+
+def graded[K](ctx: Context, groups: Mapping[K, list[Rebuild]], can_be_red: Iterable[K]) -> dict[K, Severity]:
+    """Groups of rebuilds are judged together: the dearest takes the grade of their sum."""
+    usd = {key: rebuild_cost(rebuilds) for key, rebuilds in groups.items()}
+    # With no price, a rebuild cannot be shown to be small.
+    grades = {
+        key: AMBER if ctx.is_notable(usd[key]) or (groups[key] and not ctx.spend) else GREEN for key in usd
+    }
+    if ctx.is_notable(sum(usd.values())):
+        grades[max(usd, key=usd.__getitem__)] = AMBER
+    serious = {key: usd[key] for key in can_be_red if key in usd}
+    if ctx.is_costly(sum(serious.values())):
+        grades |= {
+            key: RED for key, cost in serious.items() if ctx.is_costly(cost) or cost == max(serious.values())
+        }
+    return grades
+
+
+def remove(ctx: Context, origin: Origin) -> str:
+    if origin.note == SHELL:
+        return f"Unset {origin.key} in your shell"
+    return f"Remove {origin.key} from {ctx.where(origin)}"
+
+
+def set_key(ctx: Context, key: str, value: str | int, now: Origin | None = None) -> str:
+    """The edit that makes `value` win over what is set `now`."""
+    if now and now.key.isupper():
+        where = "your shell" if now.note == SHELL else ctx.where(now)
+        return f"Set {now.key}={value} in {where}"
+    target = now if now and now.is_setting and now.path else ctx.setup.place.user_settings
+    return f'Set "{key}": {value if isinstance(value, int) else f'"{value}"'} in {ctx.where(target)}'
+
+
+def set_ttl(ctx: Context, ttl: str, *, subagents: bool = False) -> str:
+    now = (ctx.setup.subagent_ttl if subagents else ctx.setup.cache_ttl).origin
+    if now.key == "FORCE_PROMPT_CACHING_5M":
+        return f"{remove(ctx, now)}, and set ENABLE_PROMPT_CACHING_1H=1"
+    key = "subagentPromptCacheTtl" if subagents else "promptCacheTtl"
+    fix = set_key(ctx, key, ttl, None if now.key.startswith("ENABLE_") else now)
+    return (
+        fix
+        if ctx.setup.client.has("ttl-settings")
+        else f"{fix} (needs Claude Code {SPANS['ttl-settings'][0]}+)"
+    )

@@ -1,0 +1,29 @@
+"""The only reader of argv and the environment, and the only printer."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Iterator
+
+
+def main() -> None:
+    gc.disable()  # a run is short, and makes many small rows and no cycles
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    from claude_audit.cli.app import app
+
+    app(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
+
+
+def spread_logs(arguments: list[str]) -> Iterator[str]:
+    """`--logs a b` is what a shell makes of a glob. The parser wants `--logs a --logs b`."""
+    in_list = False
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        is_command = argument in ("memory", "usage", "session", "explain")
+        continues = in_list and not is_command and not argument.startswith("-") and os.path.exists(argument)
+        if continues:
+            yield "--logs"
+        yield argument
+        in_list = continues or previous == "--logs"

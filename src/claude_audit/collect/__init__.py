@@ -1,0 +1,1 @@
+"""One module per source. They read, and never judge."""

@@ -1,0 +1,34 @@
+"""Path patterns, matched one segment at a time so that none can backtrack."""
+
+from fnmatch import fnmatchcase
+
+MOST_EXPANSIONS = 1000
+LONGEST_PATTERN = 1000
+
+
+def expand_braces(pattern: str) -> list[str]:
+    """Raises ValueError for a pattern past the limits."""
+    if len(pattern) > LONGEST_PATTERN:
+        raise ValueError(f"it is over {LONGEST_PATTERN:,} characters long")
+    if "{" not in pattern:
+        return [pattern]
+    import bracex
+
+    try:
+        return bracex.expand(pattern, limit=MOST_EXPANSIONS)
+    except (bracex.ExpansionLimitException, RecursionError):
+        raise ValueError(f"its braces expand to over {MOST_EXPANSIONS:,} patterns") from None
+
+
+def matches(pattern: str, path: str) -> bool:
+    names = path.split("/")
+    reached = {0}  # how many names the pattern so far can consume
+    for segment in pattern.split("/"):
+        if segment == "**":
+            reached = set(range(min(reached), len(names) + 1))
+        else:
+            segment = segment.replace("[^", "[!")
+            reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], segment)}
+        if not reached:
+            return False
+    return len(names) in reached

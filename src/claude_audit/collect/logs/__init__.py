@@ -1,0 +1,1 @@
+"""Session logs: finding them, and reducing each to compact rows."""

@@ -1,0 +1,177 @@
+"""The fields of a log line that the audit needs, and the streaming of lines into them."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any, BinaryIO
+
+from msgspec import DecodeError, Meta, Raw, Struct
+from msgspec.json import Decoder
+
+from claude_audit.collect.files import MIB
+from claude_audit.model.document import dig, typed
+
+CHUNK = MIB // 4
+LONGEST_LINE = 48 * MIB
+
+Count = Annotated[int, Meta(ge=0, le=2**40)] | None
+EMPTY = Raw()
+
+
+class CacheCreation(Struct, gc=False):
+    ephemeral_1h_input_tokens: Count = None
+
+
+class Usage(Struct, gc=False):
+    input_tokens: Count = None
+    cache_creation_input_tokens: Count = None
+    cache_read_input_tokens: Count = None
+    output_tokens: Count = None
+    service_tier: str | None = None
+    cache_creation: CacheCreation | None = None
+    inference_geo: str | None = None
+    iterations: Raw = EMPTY
+    speed: str | None = None
+
+
+class Iteration(Usage, gc=False):
+    type: str | None = None
+    model: str | None = None
+
+
+class ToolInput(Struct, gc=False):
+    """Any tool may use these names for values of any type."""
+
+    command: Any = None
+    skill: Any = None
+    subagent_type: Any = None
+    cron: Any = None
+    delaySeconds: Any = None
+    run_in_background: Any = None
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: ToolInput | None = None
+    tool_use_id: str | None = None
+    content: Raw = EMPTY
+    text: Raw = EMPTY
+
+
+class Message(Struct, gc=False):
+    model: str | None = None
+    id: str | None = None
+    content: list[Block] | str | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+    diagnostics: Any = None
+
+
+class Attachment(Struct, gc=False):
+    type: str | None = None
+    hookEvent: str | None = None
+    content: Raw = EMPTY
+    addedNames: list[str] | None = None
+    addedBlocks: list[str] | None = None
+    removedNames: list[str] | None = None
+    files: Any = None
+    ended: Any = None
+    source: Any = None
+    sent: Any = None
+    came: Any = None
+
+
+class Progress(Struct, gc=False):
+    message: "Record | str | None" = None
+    agentId: str | None = None
+
+
+class Record(Struct, gc=False):
+    parentUuid: str | None = None
+    isSidechain: bool | None = None
+    agentId: str | None = None
+    message: Message | str | None = None
+    attachment: Attachment | None = None
+    type: str | None = None
+    subtype: str | None = None
+    data: Progress | None = None
+    parentToolUseID: str | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    toolUseResult: Raw = EMPTY
+    version: str | None = None
+    effort: str | float | None = None
+    attributionAgent: str | None = None
+    isMeta: bool | None = None
+    isCompactSummary: bool | None = None
+    sourceToolUseID: str | None = None
+    scheduledTaskId: str | None = None
+    taskId: str | None = None
+    taskKind: str | None = None
+    cron: str | None = None
+    rendered: Raw = EMPTY
+    shape: Any = None
+
+
+_DECODER = Decoder(Record, strict=False)
+_NOT_DECODED = (DecodeError, RecursionError, UnicodeDecodeError)
+
+
+class RecordStream:
+    """A file's records, a chunk at a time. It counts the lines that it has to skip."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.broken = 0
+        self.too_long = 0
+        self.torn = 0
+
+    def __iter__(self) -> Iterator[list[Record]]:
+        while chunk := self._file.read(CHUNK):
+            chunk += self._file.readline(LONGEST_LINE)
+            if len(chunk) > LONGEST_LINE and not chunk.endswith(b"\n"):
+                chunk = chunk[: chunk.rfind(b"\n") + 1]
+                self.too_long += 1
+                while (rest := self._file.readline(MIB)) and not rest.endswith(b"\n"):
+                    pass
+            try:
+                yield _DECODER.decode_lines(chunk)
+            except _NOT_DECODED:
+                yield [
+                    record
+                    for line in chunk.splitlines(True)
+                    if line.strip() and (record := self._decode(line))
+                ]
+
+    def _decode(self, line: bytes) -> Record | None:
+        try:
+            return _DECODER.decode(line)
+        except _NOT_DECODED:
+            pass
+        try:
+            # msgspec refuses a BOM, bad UTF-8 and half an emoji. The standard parser takes them.
+            data = json.loads(line.decode("utf-8-sig", "replace"))
+            for attempt in (data, _essentials(data)):
+                try:
+                    return _DECODER.decode(json.dumps(attempt, ensure_ascii=False).encode("utf-8", "replace"))
+                except DecodeError:
+                    continue
+        except (ValueError, RecursionError):
+            pass
+        if line.endswith(b"\n"):
+            self.broken += 1
+        else:
+            self.torn += 1
+        return None
+
+
+def _essentials(data: Any) -> dict[str, Any]:
+    """What counting needs of an oddly shaped record: all of a reply's usage, and nothing of any other."""
+    if dig(data, "type") != "assistant":
+        return {}
+    message = {key: dig(data, "message", key) for key in ("id", "model", "usage")}
+    envelope = {
+        key: typed(str, data, key) or None for key in ("type", "timestamp", "version", "agentId", "uuid")
+    }
+    return {**envelope, "isSidechain": dig(data, "isSidechain") is True, "message": message}

@@ -1,0 +1,1 @@
+"""Typed, frozen facts and findings. Nothing here reads a file or prints."""

@@ -1,0 +1,99 @@
+"""Parsed JSON or YAML that can still say on which line a key stands."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from claude_audit.model.origin import Origin, Scope
+
+type Key = str | int
+type _Members = dict[Key, tuple[int, Any]]  # key -> (its line, a handle on its value)
+
+_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_skip_value = json.JSONDecoder().raw_decode
+
+
+def dig(data: Any, *keys: Key) -> Any:
+    """The value at `keys`, or None wherever the data has another shape."""
+    for key in keys:
+        if isinstance(data, dict):
+            data = data.get(key)
+        elif isinstance(data, list) and isinstance(key, int) and key < len(data):
+            data = data[key]
+        else:
+            return None
+    return data
+
+
+def typed[T](kind: type[T], data: Any, *keys: Key) -> T:
+    """Like `dig`, but a value of another type gives the empty value of `kind`."""
+    value = dig(data, *keys)
+    return value if isinstance(value, kind) else kind()
+
+
+def strings(value: Any) -> list[str]:
+    """A string, or the strings of a list."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+class Document:
+    def __init__(
+        self, path: Path, text: str, data: Any, scope: Scope | None = None, *, is_yaml: bool = False
+    ) -> None:
+        self.path = path
+        self.text = text
+        self.data = data
+        self.scope = scope
+        self._is_yaml = is_yaml
+        self._members: dict[Any, _Members] = {}
+        self._top: Any = None
+
+    def origin(self, *keys: Key) -> Origin:
+        name = next((key for key in reversed(keys) if isinstance(key, str)), "")
+        return Origin(self.path, self.line(*keys), name, scope=self.scope)
+
+    def line(self, *keys: Key) -> int | None:
+        """The line of the deepest of `keys` that exists."""
+        if self._top is None:
+            start = len(self.text) - len(self.text.lstrip())
+            self._top = yaml.compose(self.text, yaml.CSafeLoader) if self._is_yaml else start
+        line, value = None, self._top
+        for key in keys:
+            if value not in self._members:
+                self._members[value] = _yaml_members(value) if self._is_yaml else self._json_members(value)
+            if key not in self._members[value]:
+                break
+            line, value = self._members[value][key]
+        return line
+
+    def _json_members(self, start: int) -> _Members:
+        text = self.text
+        members: _Members = {}
+        if text[start : start + 1] not in ("{", "["):
+            return {}
+        line, counted_to, at = 1, 0, self._next_value(start + 1)
+        while text[at] not in "}]":
+            line, counted_to = line + text.count("\n", counted_to, at), at
+            key: Key = len(members)
+            if text[start] == "{":
+                key, end = _skip_value(text, at)
+                at = self._next_value(end)
+            members[key] = (line, at)
+            at = self._next_value(_skip_value(text, at)[1])
+        return members
+
+    def _next_value(self, at: int) -> int:
+        gap = _BETWEEN_VALUES.match(self.text, at)
+        return gap.end() if gap else at
+
+
+def _yaml_members(node: yaml.Node | None) -> _Members:
+    if isinstance(node, yaml.MappingNode):
+        named = (pair for pair in node.value if isinstance(pair[0], yaml.ScalarNode))
+        return {key.value: (key.start_mark.line + 1, value) for key, value in named}
+    if isinstance(node, yaml.SequenceNode):
+        return {index: (item.start_mark.line + 1, item) for index, item in enumerate(node.value)}
+    return {}

@@ -1,0 +1,1 @@
+"""One module per format, and one per command that is not the audit. They return text."""

@@ -1,0 +1,144 @@
+"""The shape of the JSON report. docs/report.schema.json is generated from it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from claude_audit.model.finding import Finding, Frozen
+from claude_audit.model.memory import Loading
+from claude_audit.model.spend import Cause
+
+
+class Setting[T](Frozen):
+    value: T | None
+    source: str
+
+
+class MemoryFile(Frozen):
+    path: str
+    tokens: int | None
+    loading: Loading
+    reason: str | None = Field(description="Why it does not load at start.")
+
+
+class McpServer(Frozen):
+    id: str = Field(description="As in tool names.")
+    name: str
+    scope: str
+    source: str
+    active: bool
+    approved: bool
+    tools: int | None
+    calls: int | None
+    tokens: int | None = Field(description="What it adds to a request in the deferral state in force.")
+    schema_tokens: int | None = Field(description="What it adds when its tools load up front.")
+
+
+class Agent(Frozen):
+    name: str
+    built_in: bool
+    model: str
+    inherits: bool
+
+
+class Skill(Frozen):
+    name: str
+    listed: bool
+    tokens: int
+
+
+class Hook(Frozen):
+    event: str
+    program: str
+    source: str
+    trims_output: bool
+
+
+class Schedule(Frozen):
+    source: str
+    kind: str
+    name: str
+    runs_claude: bool
+    min_gap_seconds: int | None
+    max_gap_seconds: int | None
+
+
+class Setup(Frozen):
+    """The next session."""
+
+    client_version: Setting[str]
+    tokenizer: str
+    memory: list[MemoryFile]
+    mcp_servers: list[McpServer]
+    deferral: Setting[bool]
+    model: Setting[str]
+    effort: Setting[str]
+    cache_ttl: Setting[Literal["5m", "1h", "off"]]
+    subagent_cache_ttl: Setting[Literal["5m", "1h", "off"]]
+    agents: list[Agent]
+    skills: list[Skill]
+    hooks: list[Hook]
+    schedules: list[Schedule]
+
+
+class Totals(Frozen):
+    requests: int
+    input_tokens: int
+    cache_creation_input_tokens: int
+    cache_read_input_tokens: int
+    output_tokens: int
+    usd: float | None
+    unpriced_requests: int
+
+
+class NewestSession(Totals):
+    """The newest conversation, without its subagents."""
+
+    id: str
+    first_context: int
+    last_context: int
+
+
+class Rebuilds(Frozen):
+    count: int
+    tokens: int
+    usd: float | None
+
+
+class Usage(Totals):
+    start: str
+    end: str
+    prices_dated: str
+    skipped_lines: int
+    unpriced_models: dict[str, int]
+    newest_session: NewestSession | None
+    rebuilds: dict[Cause, Rebuilds]
+    by_source: dict[str, float]
+
+
+class FileChange(Frozen):
+    path: str
+    before: int
+    after: int
+
+
+class Base(Frozen):
+    revision: str
+    added_tokens: int
+    files: list[FileChange]
+
+
+class Leverage(Frozen):
+    rule: str | None
+    text: str
+
+
+class AuditReport(Frozen):
+    """The output of `claude-audit --format json`. Unknown values are null, and paths are absolute."""
+
+    schema_version: Literal[1]
+    findings: list[Finding]
+    highest_leverage: Leverage
+    setup: Setup
+    usage: Usage | None
+    base: Base | None
