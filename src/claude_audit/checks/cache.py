@@ -89,18 +89,16 @@ def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> tuple[str, float, Basis]
     ):
         if (better := _other_ttl(ctx, ctx.analysis.of_kind(kind), ttl.value)) and better[0] == "1h":
             return set_ttl(ctx, "1h", subagents=subagents), better[1], "replayed"
-    # A new session writes its prefix too, so only the history is saved.
-    charged, saving = set(map(id, rebuilds)), 0.0
-    for entry in ctx.analysis.accounts:
-        for rebuild in (rebuild for rebuild in entry.rebuilds if id(rebuild) in charged):
-            history = max(0, rebuild.request.context - entry.chain.requests[0].context)
-            saving += rebuild.usd * min(1, history / rebuild.tokens)
-    limit = duration(TTL_SECONDS.get(ctx.setup.cache_ttl.value or "", TTL_SECONDS[rebuilds[-1].ttl]))
-    return (
-        f"After a break of over {limit}, run /clear instead of going on, or run /compact before it",
-        saving,
-        "upper-bound",
-    )
+    limit = TTL_SECONDS.get(ctx.setup.cache_ttl.value or "", TTL_SECONDS[rebuilds[-1].ttl])
+    saving = 0.0
+    for entry in ctx.analysis.of_kind("main"):
+        for rebuild in entry.rebuilds:
+            if rebuild.cause == "idle" and rebuild.gap > limit and not rebuild.request.job:
+                # A new session writes its prefix too, so only the history is saved.
+                history = max(0, rebuild.request.context - entry.chain.requests[0].context)
+                saving += rebuild.usd * min(1, history / rebuild.tokens)
+    fix = f"Run /compact before a break of over {duration(limit)}, or /clear after it"
+    return fix, saving, "upper-bound"
 
 
 @rule
@@ -186,7 +184,7 @@ def context_length(ctx: Context) -> Iterator[Finding]:
         return
     now = ctx.setup.compact_window
     advice = cut_advice(accounts, restart_of(ctx.analysis, ctx.thresholds), now.value if now else None)
-    pays = f"compacting pays from {advice.break_even:,} tokens" if advice.break_even else ""
+    pays = f"a compaction pays from {advice.break_even:,} tokens" if advice.break_even else ""
     evidence = ", ".join(filter(None, [f"context up to {advice.peak:,}", pays]))
     if not advice.window or not ctx.is_notable(advice.saving):
         yield ctx.finding(GREEN, "Compacting sooner would have saved little", evidence)

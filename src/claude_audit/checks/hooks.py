@@ -45,13 +45,14 @@ def output_filter(ctx: Context) -> Iterator[Finding]:
     # Old logs cannot tell shell output from the rest, which is no proof that it is small.
     hidden = ctx.analysis.sources.get(UNATTRIBUTED, 0) if ctx.analysis else 0
     harmless = ctx.setup.place.project_only or (ctx.spend and not ctx.is_notable(usd + hidden))
+    if hidden > usd:  # what is known of it would mislead
+        commands, usd, output = {}, 0, "; these logs are too old to size shell output"
     noisy = [command for command in commands if command not in READERS][:3]
     target = ctx.where(ctx.setup.place.user_settings)
     yield ctx.finding(
         GREEN if harmless else AMBER,
         "No hook trims shell output",
-        f"{counted(len(hooks), 'hook')}{output}"
-        + ("; the logs cannot attribute it all" if hidden > usd else ""),
+        counted(len(hooks), "hook") + output,
         fix=f'Add the hook that "claude-audit explain output-filter" prints to {target}, '
         f"for {listed(noisy) or 'tests and builds'}",
         cost=measured(ctx, usd),

@@ -102,7 +102,7 @@ def schedule_interval(ctx: Context) -> Iterator[Finding]:
     yield ctx.finding(
         GREEN,
         f"{counted(len(live), 'scheduled job')} {'runs' if len(live) == 1 else 'run'} Claude",
-        f"{counted(len(ctx.setup.jobs), 'job')} in all; {NOT_COVERED}",
+        f"{len(live)} found; {NOT_COVERED}",
         headline=True,
     )
     for job in ctx.setup.jobs:

@@ -63,7 +63,7 @@ def tool_deferral(ctx: Context) -> Iterator[Finding]:
     )
     carried = {server.id: _carried(ctx, server) for server in active}
     evidence = counted(len(active), "MCP server") + (": " if active else "")
-    evidence += listed((f"{server.name} ({_tools(server)})" for server in active), 5)
+    evidence += listed((f"{server.name} ({_tools(server)})" for server in active), 4)
     if seen := max((server.seen or 0 for server in active), default=0):
         evidence += f", as logged on {day(seen)}"
     if deferral.value is not True:

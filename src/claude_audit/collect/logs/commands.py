@@ -33,6 +33,5 @@ def command_label(command: str) -> str:
 @lru_cache(maxsize=4096)
 def _label(word: str, subcommand: str | None) -> str:
     program = program_name(word)
-    return (
-        f"{program} {subcommand}" if program in _WITH_SUBCOMMANDS and subcommand in _SUBCOMMANDS else program
-    )
+    shown = word if word == f"./{program}" else program
+    return f"{shown} {subcommand}" if program in _WITH_SUBCOMMANDS and subcommand in _SUBCOMMANDS else shown

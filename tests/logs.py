@@ -1,0 +1,77 @@
+"""Writes session logs as Claude Code does. The tests, the example and the benchmark all use it."""
+
+import json
+from datetime import UTC, datetime
+
+START = datetime(2026, 12, 14, 10, tzinfo=UTC).timestamp()
+OPUS, SONNET = "claude-opus-5-6", "claude-sonnet-5-6"
+
+
+class Log:
+    """One chain with a cache that behaves: it is read while warm, and lost on a break or a switch."""
+
+    def __init__(self, name="s1", cwd="/p", *, start=START, ttl="5m", prefix=20_000, version="2.1.358", **extra):
+        self.name, self.time, self.ttl, self.prefix = name, start, ttl, prefix
+        self.envelope = {"cwd": str(cwd), "sessionId": name, "version": version, **extra}
+        self.records = []
+        self.cached = self.output = self.replies = 0
+        self.model = OPUS
+
+    def add(self, kind, **fields):
+        stamp = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
+        self.records.append({"type": kind, "timestamp": stamp.replace("+00:00", "Z"), **self.envelope, **fields})
+        return self
+
+    def prompt(self, text="go on", **fields):
+        return self.add("user", message={"role": "user", "content": text}, **fields)
+
+    def attach(self, kind, **fields):
+        return self.add("attachment", attachment={"type": kind, **fields})
+
+    def tools(self, **servers):
+        names = [f"mcp__{server}__tool_{n}" for server, count in servers.items() for n in range(count)]
+        return self.attach("deferred_tools_delta", addedNames=names)
+
+    def compact(self, to):
+        self.cached, self.output = to, 0
+        self._compacted = True
+        return self.add("system", subtype="compact_boundary")
+
+    def reply(self, grow=1000, *, after=10, model=None, output=300, tool=None, result="ok", usage=None, **fields):
+        """`grow` tokens have come since the last reply. `tool` is a name and an input."""
+        self.time += after
+        self.replies += 1
+        context = (self.cached + self.output + grow) if self.cached else self.prefix
+        expired = after > {"5m": 300, "1h": 3600}[self.ttl]
+        warm = not (expired or self.__dict__.pop("_compacted", False) or (model or self.model) != self.model)
+        read = self.cached if warm else 0
+        self.model, self.cached, self.output = model or self.model, context, output
+        figures = {
+            "input_tokens": 3,
+            "cache_creation_input_tokens": context - read,
+            "cache_read_input_tokens": read,
+            "output_tokens": output,
+            "cache_creation": {f"ephemeral_{self.ttl}_input_tokens": context - read},
+        }
+        call_id = f"toolu_{self.name}_{self.replies}"
+        block = {"type": "tool_use", "id": call_id, "name": tool[0], "input": tool[1]} if tool else None
+        message = {
+            "id": f"msg_{self.name}_{self.replies}",
+            "model": self.model,
+            "content": [block or {"type": "text", "text": "Done."}],
+            "stop_reason": "tool_use" if tool else "end_turn",
+            "usage": figures | (usage or {}),
+        }
+        self.add("assistant", message=message, **fields)
+        if tool:
+            content = [{"type": "tool_result", "tool_use_id": call_id, "content": result}]
+            self.add("user", message={"role": "user", "content": content})
+        return self
+
+    def repeat(self, times, *arguments, **options):
+        for _ in range(times):
+            self.reply(*arguments, **options)
+        return self
+
+    def __str__(self):
+        return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in self.records)
