@@ -10,7 +10,9 @@ OPUS, SONNET = "claude-opus-5-6", "claude-sonnet-5-6"
 class Log:
     """One chain with a cache that behaves: it is read while warm, and lost on a break or a switch."""
 
-    def __init__(self, name="s1", cwd="/p", *, start=START, ttl="5m", prefix=20_000, version="2.1.358", **extra):
+    def __init__(
+        self, name="s1", cwd="/p", *, start=START, ttl="5m", prefix=20_000, version="2.1.358", **extra
+    ):
         self.name, self.time, self.ttl, self.prefix = name, start, ttl, prefix
         self.envelope = {"cwd": str(cwd), "sessionId": name, "version": version, **extra}
         self.records = []
@@ -19,7 +21,9 @@ class Log:
 
     def add(self, kind, **fields):
         stamp = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
-        self.records.append({"type": kind, "timestamp": stamp.replace("+00:00", "Z"), **self.envelope, **fields})
+        self.records.append(
+            {"type": kind, "timestamp": stamp.replace("+00:00", "Z"), **self.envelope, **fields}
+        )
         return self
 
     def prompt(self, text="go on", **fields):
@@ -37,7 +41,9 @@ class Log:
         self._compacted = True
         return self.add("system", subtype="compact_boundary")
 
-    def reply(self, grow=1000, *, after=10, model=None, output=300, tool=None, result="ok", usage=None, **fields):
+    def reply(
+        self, grow=1000, *, after=10, model=None, output=300, tool=None, result="ok", usage=None, **fields
+    ):
         """`grow` tokens have come since the last reply. `tool` is a name and an input."""
         self.time += after
         self.replies += 1

@@ -38,13 +38,12 @@ def replay_window(entry: Account, window: int, restart: Restart) -> tuple[float,
     saving, count, dropped, last = 0.0, 0, 0, 0
     if after >= trigger:
         return saving, count  # it would compact without end
-    for index, (request, carry) in enumerate(zip(requests, entry.carry, strict=True)):
-        context = request.context
+    for index, (context, carry) in enumerate(zip(entry.contexts, entry.carry, strict=True)):
         if context < last:  # a real compaction or rewind has dropped the same tokens
-            dropped = 0 if request.after_compaction else max(0, dropped - (last - context))
+            dropped = 0 if requests[index].after_compaction else max(0, dropped - (last - context))
         last = context
         if context - dropped > trigger:
-            tariff = entry.tariffs[index]
+            request, tariff = requests[index], entry.tariffs[index]
             rewritten = after - min(restart.cached, after)
             saving -= (context - dropped) * carry + restart.summary * tariff.output
             saving -= rewritten * max(0, write_price(request, tariff) - carry)
@@ -55,7 +54,7 @@ def replay_window(entry: Account, window: int, restart: Restart) -> tuple[float,
 
 def cut_advice(accounts: list[Account], restart: Restart, in_force: int | None) -> CutAdvice:
     """Only windows below the one that is set now are tried, and they are measured against it."""
-    peaks = [(max(r.context for r in entry.chain.requests), entry) for entry in accounts]
+    peaks = [(max(entry.contexts), entry) for entry in accounts]
     typical_after = median([entry.chain.requests[0].context for entry in accounts] or [0]) + restart.kept
     best: tuple[float, int, int | None] = (0, 0, None)
     already = sum(replay_window(entry, in_force, restart)[0] for entry in accounts) if in_force else 0

@@ -18,7 +18,8 @@ def account(session: Session, chain: Chain, prices: Prices) -> Account:
         sources = attribute(requests, tariffs, rebuilds, bill)
     else:
         sources = {chain.kind: bill.usd or 0}
-    return Account(session, chain, tariffs, _carry(requests, tariffs, rebuilds), bill, rebuilds, sources)
+    contexts, carry = [request.context for request in requests], _carry(requests, tariffs, rebuilds)
+    return Account(session, chain, contexts, tariffs, carry, sum(carry), bill, rebuilds, sources)
 
 
 def bill_of(priced: Iterable[tuple[Request, Tariff]]) -> Bill:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,19 +22,22 @@ class LogReading:
         self.place = place
         self.newest = reading.newest
         self.in_background = reading.in_background
+        self._sessions = list(reading.newest)
         self._rest = reading.rest
         self._listing_problems = problems
 
-    @cached_property
-    def sessions(self) -> list[Session]:
-        """Waits for the workers."""
-        return [*self.newest, *self._rest]
+    def __iter__(self) -> Iterator[Session]:
+        """Each session as soon as it has been read."""
+        yield from list(self._sessions)
+        for session in self._rest:
+            self._sessions.append(session)
+            yield session
 
     @property
     def problems(self) -> list[Problem]:
         """One for each cause, however many files have it."""
         causes: dict[tuple[str, bool], list[tuple[str, int]]] = {}
-        for skipped in (s for session in self.sessions for s in session.skipped if not s.harmless):
+        for skipped in (s for session in self for s in session.skipped if not s.harmless):
             causes.setdefault((skipped.cause, skipped.lines > 0), []).append((skipped.path, skipped.lines))
         problems = list(self._listing_problems)
         for (cause, in_part), logs in sorted(causes.items()):

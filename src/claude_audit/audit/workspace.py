@@ -53,8 +53,7 @@ class Workspace:
 
     @cached_property
     def analysis(self) -> Analysis | None:
-        prices = self.prices  # first, while the workers are still reading
-        return analyse(self._logs.sessions, self.options.window, prices)
+        return analyse(self._logs, self.options.window, self.prices)
 
     @cached_property
     def setup(self) -> Setup:
@@ -63,8 +62,7 @@ class Workspace:
             facts = _probed(facts)
         if self._logs.in_background:  # count now: the counts are kept, and the newest log names the tokenizer
             self._resolve(facts, self._logs.newest).startup_tokens()
-        problems = (*facts.problems, *self._logs.problems, *self._own_problems())
-        return self._resolve(replace(facts, problems=problems), self._sessions)
+        return self._with_logs(facts)
 
     @property
     def log_problems(self) -> list[Problem]:
@@ -93,14 +91,13 @@ class Workspace:
     def base_setup(self, revision: str) -> Setup:
         with at_revision(self.place, self._shared, self._programs, revision) as files:
             facts = collect_facts(self._scoped(files), self.place, self.options)
-        problems = (*facts.problems, *self._logs.problems, *self._own_problems())
         # One tokenizer for both, or a change of model would read as a change of every file.
-        setup = self._resolve(replace(facts, problems=problems), self._sessions)
-        return replace(setup, tokenizer=self.setup.tokenizer)
+        return replace(self._with_logs(facts), tokenizer=self.setup.tokenizer)
 
-    @property
-    def _sessions(self) -> list[Session]:
-        return self.analysis.sessions if self.analysis else self._logs.sessions
+    def _with_logs(self, facts: Facts) -> Setup:
+        sessions = self.analysis.sessions if self.analysis else list(self._logs)
+        problems = (*facts.problems, *self._logs.problems, *self._own_problems())
+        return self._resolve(replace(facts, problems=problems), sessions)
 
     @cached_property
     def _shared(self) -> Shared:

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from statistics import median
 
 from claude_audit.analysis.cuts import cut_advice, restart_of
-from claude_audit.analysis.replay import on_each_ttl
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key, set_ttl
 from claude_audit.model.finding import Basis, Cost, Finding
 from claude_audit.model.logs import TTL_SECONDS
-from claude_audit.model.spend import BILL_LINES, UNCACHED, Account, Cause, Rebuild
+from claude_audit.model.spend import BILL_LINES, UNCACHED, Cause, Rebuild
 from claude_audit.model.words import counted, day, duration, listed
 
 # What happened, and what to do about it.
@@ -72,11 +71,11 @@ def cache_share(ctx: Context) -> Iterator[Finding]:
     )
 
 
-def _other_ttl(ctx: Context, accounts: list[Account], in_force: str | None) -> tuple[str, float] | None:
+def _other_ttl(ctx: Context, kind: str, in_force: str | None) -> tuple[str, float] | None:
     """The other TTL and its net saving, if that is notable."""
-    if not accounts or in_force not in TTL_SECONDS:
+    if not ctx.analysis or in_force not in TTL_SECONDS:
         return None
-    bills, other = on_each_ttl(accounts), "1h" if in_force == "5m" else "5m"
+    bills, other = ctx.analysis.on_ttl[kind], "1h" if in_force == "5m" else "5m"
     saving = bills[in_force] - bills[other]
     return (other, saving) if ctx.is_notable(saving) else None
 
@@ -87,7 +86,7 @@ def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> tuple[str, float, Basis]
         (False, "main", ctx.setup.cache_ttl),
         (True, "subagent", ctx.setup.subagent_ttl),
     ):
-        if (better := _other_ttl(ctx, ctx.analysis.of_kind(kind), ttl.value)) and better[0] == "1h":
+        if (better := _other_ttl(ctx, kind, ttl.value)) and better[0] == "1h":
             return set_ttl(ctx, "1h", subagents=subagents), better[1], "replayed"
     limit = TTL_SECONDS.get(ctx.setup.cache_ttl.value or "", TTL_SECONDS[rebuilds[-1].ttl])
     saving = 0.0
@@ -157,12 +156,12 @@ def cache_ttl(ctx: Context) -> Iterator[Finding]:
                     saving=usd,
                     saving_basis="counted",
                 )
-        elif better := _other_ttl(ctx, accounts, ttl.value):
+        elif better := _other_ttl(ctx, kind, ttl.value):
             yield ctx.finding(
                 AMBER,
-                f"{whose} would have been cheaper with a {better[0]} TTL",
-                f"TTL {ttl.value} ({where}), "
-                f"{counted(sum(entry.bill.requests for entry in accounts), 'request')} replayed",
+                f"A {better[0]} TTL would have been cheaper" + " for subagents" * subagents,
+                f"{counted(sum(entry.bill.requests for entry in accounts), 'request')} replayed "
+                f"against {ttl.value} ({where})",
                 subject=kind,
                 at=ttl.origin,
                 fix=set_ttl(ctx, better[0], subagents=subagents),

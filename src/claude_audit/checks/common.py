@@ -21,9 +21,9 @@ class Carrying:
     def __init__(self, ctx: Context, carries: Callable[[Account], bool] = lambda _: True) -> None:
         accounts = ctx.analysis.accounts if ctx.analysis else []
         chains = [entry for entry in accounts if entry.chain.kind in ("main", "subagent") and carries(entry)]
-        self._per_token = sum(sum(entry.carry) for entry in chains)
+        self._per_token = sum(entry.carry_total for entry in chains)
         # A file that has grown since cannot have cost more than the largest prefix did.
-        self._most = max((entry.chain.requests[0].context for entry in chains), default=0)
+        self._most = max((entry.contexts[0] for entry in chains), default=0)
 
     def usd(self, tokens: float | None) -> float | None:
         return min(tokens, self._most) * self._per_token if tokens and self._per_token else None

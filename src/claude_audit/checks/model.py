@@ -71,7 +71,7 @@ def _mode(ctx: Context, switch: Switch, rebuilds: list[Rebuild], severity: Sever
     return ctx.finding(
         AMBER if severity is GREEN else severity,
         f"{switch.name} switches the model by itself",
-        f"{_source(ctx, switch.origin)}: {effect}",
+        f"{_source(ctx, switch.origin)}, {effect}",
         subject=switch.name,
         at=switch.origin,
         fix=fix,

@@ -82,7 +82,7 @@ def _recurring(ctx: Context, job: Job, cadence: Cadence, fires: Fires) -> Findin
     return ctx.finding(
         RED if serious and not job.off else AMBER if misses or serious else GREEN,
         f"{_title(job)} {verdict}",
-        f"{ctx.where(job.origin)}: {', '.join(filter(None, details))}",
+        ", ".join(filter(None, [ctx.where(job.origin), *details])),
         subject=job.name,
         at=job.origin,
         fix=_fix(ctx, job, cured > 0),
@@ -129,5 +129,5 @@ def schedule_interval(ctx: Context) -> Iterator[Finding]:
                 if job.runs_claude
                 else "does not run Claude"
             )
-            evidence = f"{where}: {job.program}" + (f", {_interval(job.cadence)}" if job.cadence else "")
+            evidence = f"{where}, {job.program}" + (f", {_interval(job.cadence)}" if job.cadence else "")
             yield ctx.finding(GREEN, f"{_title(job)} {state}", evidence, subject=job.name, at=job.origin)

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 
 def main() -> None:
@@ -12,9 +13,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    from claude_audit.cli.app import app
+    from claude_audit.cli.app import command
 
-    app(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
+    try:
+        command()(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
+    except SystemExit as done:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        # Freeing the rows and the vocabulary one by one would take a tenth of the run.
+        os._exit(done.code if isinstance(done.code, int) else 0)
 
 
 def spread_logs(arguments: list[str]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The commands and their options. Nothing heavy is imported until one of them runs."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -65,6 +66,13 @@ ScopeOption = Annotated[
     Scope | None, typer.Option(help="project: only what the repository shares, for CI. Default: all.")
 ]
 AsSheet = Annotated[SheetFormat | None, typer.Option("--format", help="Default: table.")]
+
+
+def command() -> Callable[..., object]:
+    """The application without --install-completion, which would write into the home."""
+    built = typer.main.get_command(app)
+    built.params = [option for option in built.params if option.name != "install_completion"]
+    return built
 
 
 def _show_version(asked: bool) -> None:

@@ -29,10 +29,15 @@ class TooLarge(Refused):
 
 def open_regular(path: Path | str) -> BinaryIO:
     """Open a plain file. A FIFO would block, and a device may never end."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
+    mode = os.lstat(path).st_mode
+    if stat.S_ISLNK(mode):
+        if os.path.basename(os.path.realpath(path)) == CREDENTIALS:
+            raise Refused("it leads to Claude Code's credentials, which the audit never opens")
+        mode = os.stat(path).st_mode
+    if os.path.basename(path).lower() == CREDENTIALS:
+        raise Refused("it holds Claude Code's credentials, which the audit never opens")
+    if not stat.S_ISREG(mode):
         raise Refused("it is not a regular file")
-    if os.path.islink(path) and os.path.basename(os.path.realpath(path)) == CREDENTIALS:
-        raise Refused("it leads to Claude Code's credentials, which the audit never opens")
     return open(path, "rb")
 
 
@@ -98,8 +103,6 @@ class Files:
         """Like `data`, but raises OSError."""
         if self.kind(path) in (None, "folder"):
             return None
-        if path.name == CREDENTIALS:
-            raise Refused("it holds Claude Code's credentials, which the audit never opens")
         return self._read(path, limit)
 
     def data(self, path: Path, limit: int = LARGEST_FILE) -> bytes | None:

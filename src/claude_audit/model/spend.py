@@ -62,12 +62,14 @@ class Rebuild(Struct, frozen=True):
 
 
 class Account(Struct, frozen=True):
-    """One chain, priced. `tariffs` and `carry` run beside its requests."""
+    """One chain, priced. The lists of figures run beside its requests."""
 
     session: Session
     chain: Chain
+    contexts: list[int]
     tariffs: list[Tariff]
     carry: list[float]  # what one more token in the prefix would have cost
+    carry_total: float
     bill: Bill
     rebuilds: list[Rebuild]
     sources: dict[str, float]
@@ -80,6 +82,7 @@ class Analysis(Struct, frozen=True, kw_only=True):
     accounts: list[Account]
     bill: Bill
     sources: dict[str, float]  # dearest first; they add up to the bill
+    on_ttl: dict[str, dict[str, float]]  # kind of chain -> TTL -> the bill, replayed
     calls: Counter[str]
     unpriced_models: Counter[str]
     start: float

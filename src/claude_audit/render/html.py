@@ -107,7 +107,7 @@ def _days(analysis: Analysis) -> dict[str, Any]:
 
 
 def _curve(entry: Account) -> dict[str, Any]:
-    contexts = [request.context for request in entry.chain.requests]
+    contexts = entry.contexts
     peak, last = max(contexts) or 1, max(1, len(contexts) - 1)
     steps = sorted({*range(0, len(contexts), 1 + len(contexts) // CURVE_POINTS), len(contexts) - 1})
     return {

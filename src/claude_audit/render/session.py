@@ -50,7 +50,7 @@ def session_sheet(
         "id": entry.session.id,
         "path": entry.session.path,
         **totals(entry.bill),
-        "contexts": [request.context for request in requests],
+        "contexts": entry.contexts,
         "rebuilds": [
             {
                 "request": r.index + 1,
@@ -72,7 +72,7 @@ def session_sheet(
 
 
 def _chart(entry: Account, width: int) -> Chart:
-    contexts = [request.context for request in entry.chain.requests]
+    contexts = entry.contexts
     peak = max(contexts) or 1
     margin = len(f"{peak:,}")
     room = max(10, min(width, 120) - margin - 2)

@@ -5,7 +5,7 @@ import re
 # Control codes, line and direction overrides, and halves of characters.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|]|&(?=#?\w+;)|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])|~(?!/)|(?<=\S)~")
-_AUTOLINK = re.compile(r"@|://|www\.|#\d|:\w+:")
+_AUTOLINK = re.compile(r"@|://|www\.|#\d|:[a-z_]+:")
 
 
 def plain(text: str) -> str:

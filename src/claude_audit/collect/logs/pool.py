@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -26,7 +28,7 @@ ORDER_SLACK = 86_400
 
 type Folders = tuple[Path, ...] | None
 
-_decode = msgspec.msgpack.Decoder(Session).decode
+_decode = msgspec.msgpack.Decoder(tuple[int, Session | None]).decode
 
 
 class Reading(NamedTuple):
@@ -59,19 +61,22 @@ def _workers(found: list[SessionFiles], folders: Folders, count: int) -> Iterato
     from multiprocessing import get_context
 
     context, workers = get_context(START_METHOD), []
-    by_size = sorted(found, key=lambda files: -files.size)
+    by_size = list(enumerate(sorted(found, key=lambda files: -files.size)))
+    shares = [by_size[index::count] for index in range(count)]
     try:
-        for index in range(count):
+        for share, next_share in zip(shares, [*shares[1:], shares[0]], strict=True):
             receiver, sender = context.Pipe(duplex=False)
-            arguments = (by_size[index::count], folders, sender, receiver)
+            # A worker that is done helps its neighbour from the far end, which balances without a lock.
+            arguments = (share + next_share[::-1], folders, sender, receiver)
             process = context.Process(target=_work, args=arguments, daemon=True)  # type: ignore[attr-defined]
             process.start()
             workers.append((process, receiver))
             sender.close()
-        yield _results([receiver for _, receiver in workers])
+        yield _results([receiver for _, receiver in workers], len(found))
     finally:
-        for process, receiver in workers:
+        for process, _ in workers:
             process.kill()
+        for process, receiver in workers:
             process.join()
             receiver.close()
 
@@ -80,27 +85,51 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _work(share: list[SessionFiles], folders: Folders, sender: "Connection", receiver: "Connection") -> None:
+def _work(
+    tasks: list[tuple[int, SessionFiles]], folders: Folders, sender: "Connection", receiver: "Connection"
+) -> None:
     receiver.close()  # so that the pipe breaks if the parent dies
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     gc.disable()
-    # Sending waits until the end: a full pipe would stall the work while the parent is busy.
-    rows = [msgspec.msgpack.encode(session) for files in share if (session := read_session(files, folders))]
-    with suppress(BrokenPipeError):
-        for row in (*rows, b""):
-            sender.send_bytes(row)
+    if sys.platform != "win32":
+        os.nice(5)  # the parent's work cannot be shared out, so it goes first
+    rows: SimpleQueue[bytes | None] = SimpleQueue()
+
+    def send() -> None:
+        """On a thread, or a full pipe would stall the reading while the parent is busy."""
+        with suppress(OSError):
+            for row in iter(rows.get, None):
+                sender.send_bytes(row)
+        os._exit(0)
+
+    thread = Thread(target=send)
+    thread.start()
+    # The parent reports a missing result. A traceback from here could quote a log.
+    with suppress(Exception):
+        for number, files in tasks:
+            rows.put(msgspec.msgpack.encode((number, read_session(files, folders))))
+    rows.put(None)
+    thread.join()
 
 
-def _results(receivers: "list[Connection]") -> Iterator[Session]:
-    """Raises EOFError if a worker died: totals without its share would be wrong."""
+def _results(receivers: "list[Connection]", expected: int) -> Iterator[Session]:
     from multiprocessing.connection import wait
 
-    texts: dict[str, str] = {}
-    while receivers:
+    missing, texts = set(range(expected)), dict[str, str]()
+    while missing:
+        if not receivers:
+            raise ChildProcessError("a worker died, and totals without its share would be wrong")
         ready = wait(receivers)
-        receiver = next(receiver for receiver in receivers if receiver in ready)
-        receivers.remove(receiver)
-        for session in map(_decode, iter(receiver.recv_bytes, b"")):
-            for server in session.observed.servers.values():  # most sessions repeat the same schemas
-                server.schemas = texts.setdefault(server.schemas, server.schemas)
-            yield session
+        for receiver in [receiver for receiver in receivers if receiver in ready]:
+            try:
+                while missing and receiver.poll():
+                    number, session = _decode(receiver.recv_bytes())
+                    if session and number in missing:
+                        for server in session.observed.servers.values():  # most repeat the same schemas
+                            server.schemas = texts.setdefault(server.schemas, server.schemas)
+                        yield session
+                    missing.discard(number)
+            except (EOFError, OSError):
+                receivers.remove(receiver)
+    for receiver in receivers:
+        receiver.close()  # which ends its worker

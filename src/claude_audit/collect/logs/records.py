@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from io import SEEK_CUR, BytesIO
 from typing import Annotated, Any, BinaryIO
 
 from msgspec import DecodeError, Meta, Raw, Struct
@@ -128,21 +129,31 @@ class RecordStream:
         self.torn = 0
 
     def __iter__(self) -> Iterator[list[Record]]:
-        while chunk := self._file.read(CHUNK):
-            chunk += self._file.readline(LONGEST_LINE)
-            if len(chunk) > LONGEST_LINE and not chunk.endswith(b"\n"):
-                chunk = chunk[: chunk.rfind(b"\n") + 1]
-                self.too_long += 1
-                while (rest := self._file.readline(MIB)) and not rest.endswith(b"\n"):
-                    pass
+        while chunk := self._read_lines():
             try:
                 yield _DECODER.decode_lines(chunk)
             except _NOT_DECODED:
-                yield [
-                    record
-                    for line in chunk.splitlines(True)
-                    if line.strip() and (record := self._decode(line))
-                ]
+                lines = (line for line in bytes(chunk).splitlines(True) if line.strip())
+                yield list(filter(None, map(self._decode, lines)))
+
+    def _read_lines(self) -> bytes | memoryview:
+        chunk = self._file.read(CHUNK)
+        if len(chunk) < CHUNK:
+            self._file = BytesIO()  # what is appended from now on would start in mid-line
+            return chunk
+        if end := chunk.rfind(b"\n") + 1:
+            self._file.seek(end - len(chunk), SEEK_CUR)  # cheaper than copying the chunk
+            return memoryview(chunk)[:end]
+        start, length = self._file.tell() - len(chunk), len(chunk)
+        while rest := self._file.readline(MIB):
+            length += len(rest)
+            if rest.endswith(b"\n"):
+                break
+        if length > LONGEST_LINE:
+            self.too_long += 1
+            return b"\n"
+        self._file.seek(start)
+        return self._file.read(length)
 
     def _decode(self, line: bytes) -> Record | None:
         try:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -138,7 +139,7 @@ def read_session(found: SessionFiles, folders: tuple[Path, ...] | None) -> Sessi
         try:
             with open_regular(path) as file:
                 first = first or _first_envelope(file)
-                if folders and first.cwd and not any(map(Path(first.cwd).is_relative_to, folders)):
+                if folders and first.cwd and not _is_inside(first.cwd, folders):
                     return None
                 stream = RecordStream(file)
                 for records in stream:
@@ -161,6 +162,11 @@ def read_session(found: SessionFiles, folders: tuple[Path, ...] | None) -> Sessi
     session_id = first.sessionId if own_name.startswith("agent-") and first.sessionId else own_name
     headless = (first.entrypoint or "").startswith("sdk")
     return Session(_text(session_id), _text(found.main), first.cwd, headless, chains, observed, skipped)
+
+
+@cache
+def _is_inside(cwd: str, folders: tuple[Path, ...]) -> bool:
+    return any(map(Path(cwd).is_relative_to, folders))
 
 
 def _text(path: str) -> str:
