@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from claude_audit.collect.syntax import ParseError, json_mistake, load_yaml
+from claude_audit.collect.syntax import UTF16, ParseError, json_mistake, load_yaml
 from claude_audit.model.document import Document
 from claude_audit.model.origin import Origin, Problem, Scope
 
@@ -58,6 +58,9 @@ class Files:
 
     def report_failure(self, path: Path, error: OSError) -> None:
         self.report(Origin(path), f"Not read: {cause_of(error)}", unread=True)
+
+    def report_encoding(self, path: Path) -> None:
+        self.report(Origin(path), f"This file is misread: it has {UTF16}", "Use UTF-8", unread=True)
 
     def real(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
@@ -114,6 +117,9 @@ class Files:
 
     def text(self, path: Path, limit: int = LARGEST_FILE) -> str | None:
         data = self.data(path, limit)
+        if data and b"\0" in data:
+            self.report_encoding(path)
+            return ""
         return None if data is None else data.decode("utf-8-sig", "replace")
 
     def json(self, path: Path, scope: Scope | None = None, limit: int = LARGEST_FILE) -> Document | None:

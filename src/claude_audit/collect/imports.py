@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from claude_audit.collect.files import Files, TooLarge
 from claude_audit.collect.globs import expand_braces, matches
 from claude_audit.collect.memory_text import Reference, parse_memory, scope_mistake, scoping_patterns
-from claude_audit.collect.syntax import UTF16
 from claude_audit.model.document import strings
 from claude_audit.model.memory import LARGEST_MEMORY_FILE, BrokenImport, Loading, MemoryFile, MemoryKind
 from claude_audit.model.origin import Origin, Scope
@@ -61,6 +60,11 @@ class Loader:
         if scope != "managed" and any(matches(p, x.as_posix()) for p in self._excludes for x in {path, real}):
             return [replace(file, reason="in claudeMdExcludes")]
         if kind == "rule" and real != path and self._needs_approval(real, scope):
+            if self._files.kind(path) == "file":
+                cause = "Claude Code ignores this rule: it links out of the starting folder"
+                self._files.report(Origin(path), cause, "Approve external imports, or put a copy")
+            else:
+                self._files.data(path)  # names what it is instead
             return [replace(file, reason="a link that leaves the project, and is not approved")]
         self.seen.add(real)
         try:
@@ -71,9 +75,7 @@ class Loader:
             self._files.report_failure(path, error)
             return []
         if b"\0" in data:
-            self._files.report(
-                Origin(path), f"Claude Code sends this file as garbage: it has {UTF16}", "Save it as UTF-8"
-            )
+            self._files.report_encoding(path)
         text, references, page = parse_memory(data.decode("utf-8", "replace"))
         if not text:
             return []

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from claude_audit.collect.files import Files
 from claude_audit.collect.memory_text import scoping_patterns
 from claude_audit.collect.plugins import MANIFEST, Plugin
-from claude_audit.collect.syntax import UTF16, Page, split_page
+from claude_audit.collect.syntax import Page, split_page
 from claude_audit.model.document import strings, typed
 from claude_audit.model.origin import Origin, Scope, Sourced
 from claude_audit.model.place import Place
@@ -93,10 +93,6 @@ class Listings:
     def _pages(self, paths: Iterator[Path] | list[Path]) -> Iterator[tuple[Path, Page]]:
         for path in paths:
             if (text := self._files.text(path)) is not None:
-                if "\0" in text:
-                    self._files.report(
-                        Origin(path), f"Claude Code misreads this file: it has {UTF16}", "Save it as UTF-8"
-                    )
                 yield path, split_page(text)
 
     def _agent(self, source: Source, path: Path, page: Page) -> Agent | None:
@@ -153,10 +149,7 @@ class Listings:
         if page.broken:
             cause = "Claude Code ignores this frontmatter: its YAML is invalid"
             self._files.report(Origin(path, 1), cause, "Repair the frontmatter")
-        description, when = (
-            typed(str, fields, "description").strip(),
-            typed(str, fields, "when_to_use").strip(),
-        )
+        description, when = _scalar(fields.get("description")), _scalar(fields.get("when_to_use"))
         override = None if source.prefix else self._settings.value("skillOverrides", name)
         hidden = (
             _is_true(fields.get("disable-model-invocation"))
@@ -166,8 +159,8 @@ class Listings:
         )
         first_line = page.body.strip().partition("\n")[0].lstrip("# ").strip()[:LONGEST_FIRST_LINE]
         text = " - ".join(filter(None, [description or first_line, when]))
-        declared = typed(str, fields, "name")
-        renamed = path.name == SKILL_FILE and declared not in ("", name, name.rpartition(":")[2])
+        declared = ":".join((*source.prefix, typed(str, fields, "name")))
+        renamed = path.name == SKILL_FILE and typed(str, fields, "name") and declared != name
         model = (
             ""
             if fields.get("context") == "fork" or override == "off"
@@ -181,6 +174,10 @@ class Listings:
             listed=not hidden,
             model=Sourced(model, Origin(path, page.line("model"), "model")) if model else None,
         )
+
+
+def _scalar(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else typed(str, value).strip()
 
 
 def _is_true(value: Any) -> bool:

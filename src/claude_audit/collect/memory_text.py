@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from claude_audit.collect.globs import expand_braces
 from claude_audit.collect.syntax import Page, split_page
 from claude_audit.model.document import strings
 from claude_audit.model.markdown import Block, blocks, lines_of, text_runs
@@ -15,6 +16,7 @@ AUTO_MEMORY_CHARACTERS = 25_000
 _IMPORT = re.compile(r"(?<![^\s\ufeff])@((?:[^\s\\\ufeff]|\\ )+)")
 _VALID_START = re.compile(r"[A-Za-z0-9._/-]|~/")
 _MENTION = re.compile(r"""@["']?([\w./~-]{1,300}\.[A-Za-z0-9]{1,10})""")
+_PATTERN = re.compile(r"(?:\{[^{}]*+\}|[^,])++")  # a comma in braces does not end one
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _SCOPING_KEY = re.compile(r"^(paths?|globs?|applyTo):(.*(?:\n[ \t-].*)*)", re.MULTILINE | re.IGNORECASE)
 
@@ -91,8 +93,12 @@ def _references(block: Block, comment_rest: str | None, first_line: int) -> Iter
 
 def scoping_patterns(paths: Any) -> list[str]:
     """The patterns of a `paths:` value. With none, the file always loads."""
-    items = (part.strip().removesuffix("/**") for item in strings(paths) for part in item.split(","))
-    patterns = list(filter(None, items))
+    written = [part.strip() for item in strings(paths) for part in _PATTERN.findall(item)]
+    try:
+        written = [pattern for part in written for pattern in expand_braces(part)]
+    except ValueError:
+        return written  # too many to be all `**`
+    patterns = list(filter(None, (pattern.removesuffix("/**") for pattern in written)))
     return [] if all(pattern == "**" for pattern in patterns) else patterns
 
 

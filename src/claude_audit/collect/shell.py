@@ -167,6 +167,8 @@ class Trace:
             return
         text = data.decode("utf-8-sig", "replace")
         if "\0" in text:
+            if path.suffix in (".sh", *SCRIPT_SUFFIXES):
+                self._files.report_encoding(path)
             return
         if path.suffix in SCRIPT_SUFFIXES or (
             text[:2] == "#!" and INTERPRETERS.search(text.partition("\n")[0])

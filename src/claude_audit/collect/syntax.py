@@ -52,12 +52,10 @@ def load_yaml(text: str) -> Any:
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
         # Explicit tags such as `!!int x` fail with plain Python errors.
         mark = getattr(error, "problem_mark", None)
-        raise ParseError(UTF16 if "\0" in text else "invalid YAML", mark and mark.line + 1) from None
+        raise ParseError("invalid YAML", mark and mark.line + 1) from None
 
 
 def json_mistake(text: str, error: Exception) -> ParseError:
-    if "\0" in text:
-        return ParseError(UTF16)
     if not isinstance(error, json.JSONDecodeError):
         return ParseError("nesting or a number past the parser's limit")
     before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
@@ -110,8 +108,8 @@ def _repaired(header: str) -> str:
     """Claude Code's second try: quote risky one-line values, and turn tab indents into spaces."""
 
     def quote(line: re.Match[str]) -> str:
-        key, value = line[1], line[2].rstrip()
-        quoted = value[0] in "\"'" and value[-1] == value[0]
+        key, value = line[1], line[2]
+        quoted = value[0] in "\"'" and value.rstrip()[-1] == value[0]
         if quoted or not _NEEDS_QUOTES.search(value):
             return line[0]
         return f"{key}: {json.dumps(value, ensure_ascii=False)}"

@@ -92,7 +92,13 @@ def _setup(setup: Setup, analysis: Analysis | None) -> dict[str, Any]:
             for server in setup.mcp_servers
         ],
         "agents": [
-            {"name": a.name, "built_in": a.built_in, "model": a.model, "inherits": a.inherits}
+            {
+                "name": a.name,
+                "built_in": a.built_in,
+                "model": a.model,
+                "inherits": a.inherits,
+                "tokens": None if a.built_in else setup.count(a.listing),
+            }
             for a in setup.agents
         ],
         "skills": [

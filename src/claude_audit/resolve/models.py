@@ -58,6 +58,15 @@ class Models:
             model = self._logged if self._logged and family(self._logged) == alias else targets[alias]
         return str(self.settings.value("modelOverrides", model) or model)
 
+    def _allowed(self, name: str | None) -> bool:
+        """Claude Code passes over a choice that `availableModels` does not list."""
+        if not name or name == "inherit" or not self.settings.get("availableModels"):
+            return bool(name)
+        model, entries = self.id_of(name), [entry.lower() for entry in self.settings.names("availableModels")]
+        return (
+            name.lower() in entries or family(model) in entries or canonical(model).startswith(tuple(entries))
+        )
+
     def choice(self, lead: Agent | None) -> Sourced[str]:
         """The main model as the user wrote it."""
         if lead and lead.declared_model not in (None, "inherit"):
@@ -68,7 +77,7 @@ class Models:
             else None
         )
         for found in (self.settings.variable("ANTHROPIC_MODEL"), self.settings.get("model"), fallback):
-            if found and found.value.strip():
+            if found and found.value.strip() and self._allowed(found.value):
                 return found
         alias = self.catalog.aliases[self.provider.value]["default"]
         if pinned := self.settings.variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL"):
@@ -137,7 +146,10 @@ class Models:
         forced = self.client.has("subagent-variable-first") or (
             self.client.has("subagent-force") and self.settings.switch("CLAUDE_CODE_SUBAGENT_MODEL_FORCE")
         )
-        name = (shared if forced else None) or agent.declared_model or shared or "inherit"
+        name = (
+            next(filter(self._allowed, (shared if forced else None, agent.declared_model, shared)), None)
+            or "inherit"
+        )
         if name.lower() == "inherit":
             drops = agent.built_in and agent.name == "Explore" and family(main) == "fable"
             if not (drops and self.provider.value == "anthropic"):

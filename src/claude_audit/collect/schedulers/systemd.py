@@ -1,5 +1,6 @@
 """Enabled systemd timers, the user's and the system's."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,8 +31,13 @@ def read(files: Files, place: Place) -> Iterator[Job]:
             for link in files.children(wants, ".timer")
         }
         for name, link in links.items():
-            if files.kind(link) == "file":
+            if _is_unit(files, link):
                 yield _job(files, place, name, [folder, files.real(link).parent])
+
+
+def _is_unit(files: Files, path: Path) -> bool:
+    """A link to the null device is how systemd masks one."""
+    return bool(files.kind(path)) and files.real(path) != Path(os.devnull)
 
 
 def _job(files: Files, place: Place, name: str, folders: list[Path]) -> Job:
@@ -72,7 +78,7 @@ def _cadence(files: Files, timer: Unit, origin: Origin) -> Cadence | None:
 def _unit(files: Files, folders: list[Path], name: str) -> Unit:
     """A unit file with its drop-ins. An empty value resets a key."""
     candidates = (folder / file for file in (name, re.sub(r"@.*\.", "@.", name)) for folder in folders)
-    main = next((path for path in candidates if files.kind(path) == "file"), None)
+    main = next((path for path in candidates if _is_unit(files, path)), None)
     unit: Unit = {}
     for path in [main, *files.children(folders[0] / f"{name}.d", ".conf")] if main else []:
         key = ""

@@ -18,7 +18,7 @@ def read(files: Files, place: Place) -> Iterator[Job]:
         if path.suffix not in (".yml", ".yaml"):
             continue
         # Most workflows have no schedule, and parsing is the slow part.
-        if "schedule" not in (files.text(path) or "").replace("\0", "") or not (document := files.yaml(path)):
+        if "schedule" not in (files.text(path) or "") or not (document := files.yaml(path)):
             continue
         if not (schedule := typed(list, document.data, "on", "schedule")):
             continue

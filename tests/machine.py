@@ -1,0 +1,147 @@
+"""A scratch machine: its own root, home, crontab and environment. Nothing of the real one is read."""
+
+import base64
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+from claude_audit.cli import spread_logs
+from claude_audit.cli.app import command
+
+REPOSITORY = Path(__file__).parents[1]
+FIXTURES = REPOSITORY / "fixtures"
+PROGRAM = str(Path(sys.executable).with_name("claude-audit"))
+PROJECT = "home/code/proj"
+CRONTAB = '#!/bin/sh\ncat "{ROOT}/crontab" 2>/dev/null || { echo "no crontab for user" >&2; exit 1; }\n'
+SYSTEM_PATH = os.pathsep.join([str(Path(shutil.which("git")).parent), "/usr/bin", "/bin"])
+
+
+def slug(path):
+    return re.sub(r"[^A-Za-z0-9]", "-", str(path))
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Machine:
+    def __init__(self, root, cwd=PROJECT):
+        self.root = Path(root).resolve()
+        self.home, self.cwd = self.root / "home", self.root / cwd
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.root}/bin:{SYSTEM_PATH}",
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "COLUMNS": "100",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "CLAUDE_AUDIT_ROOT": str(self.root),
+        }
+        self.write({"/bin/crontab": CRONTAB})
+
+    def fill(self, text):
+        values = {"ROOT": self.root, "ROOT_SLUG": slug(self.root), "MCP_STUB": FIXTURES / "mcp_stub.py"}
+        values["NOW_MS"] = int(time.time() * 1000)
+        return re.sub(r"\{(ROOT|ROOT_SLUG|MCP_STUB|NOW_MS)\}", lambda match: str(values[match[1]]), text)
+
+    def path(self, name):
+        """`/x` is under the root, `~/x` in the home, and anything else in the project."""
+        name = self.fill(name)
+        return (
+            self.root / name[1:]
+            if name[0] == "/"
+            else self.home / name[2:]
+            if name[0] == "~"
+            else self.cwd / name
+        )
+
+    def write(self, files):
+        """A value is text, bytes, JSON, or one of the special forms of fixtures/README.md."""
+        for name, value in files.items():
+            path = self.path(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            match value:
+                case {"symlink": target}:
+                    path.symlink_to(self.fill(target))
+                case {"dir": True}:
+                    path.mkdir(exist_ok=True)
+                case {"base64": data}:
+                    path.write_bytes(base64.b64decode(data))
+                case {"repeat": text, "times": times, "suffix": suffix}:
+                    path.write_bytes((text * times + suffix).encode())
+                case bytes():
+                    path.write_bytes(value)
+                case _:
+                    text = self.fill(json.dumps(value, indent=2) if isinstance(value, dict) else str(value))
+                    path.write_bytes(text.encode())
+                    path.chmod(0o755 if text.startswith("#!") else 0o644)
+        return self
+
+    def log(self, *logs):
+        for log in logs:
+            for record in log.records:
+                record["cwd"] = str(self.cwd)
+            self.write({f"~/.claude/projects/{slug(self.cwd)}/{log.name}.jsonl": log})
+        return self
+
+    def git(self, *arguments):
+        self.cwd.mkdir(parents=True, exist_ok=True)
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=self.cwd, env=self.env, text=True)
+
+    def commit(self, files):
+        self.write(files).git("init", "-q", "-b", "main") if not (self.cwd / ".git").exists() else self.write(
+            files
+        )
+        self.git("add", "-A")
+        self.git("commit", "-qm", "change")
+        return self
+
+    def run(self, *arguments, **env):
+        """In this process, which is quick."""
+        self.cwd.mkdir(parents=True, exist_ok=True)
+        out, err = io.StringIO(), io.StringIO()
+        with patch.dict(os.environ, self.env | env, clear=True), chdir(self.cwd):
+            time.tzset()
+            with redirect_stdout(out), redirect_stderr(err):
+                try:
+                    command()(list(spread_logs(list(map(str, arguments)))), prog_name="claude-audit")
+                except SystemExit as done:
+                    status = done.code
+        time.tzset()
+        return Result(status, out.getvalue(), err.getvalue())
+
+    def spawn(self, *arguments, program=(PROGRAM,), **options):
+        """As users start it."""
+        self.cwd.mkdir(parents=True, exist_ok=True)
+        options = {"cwd": self.cwd, "env": self.env, "capture_output": True, "timeout": 120} | options
+        done = subprocess.run([*program, *arguments], encoding="utf-8", check=False, **options)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def report(self, *arguments, **env):
+        result = self.run(*arguments, "--format", "json", **env)
+        assert result.status in (0, 1), result.err + "".join(re.findall(r".*crashed.*\n.*", result.out))
+        return json.loads(result.out)
+
+    def findings(self, rule, *arguments, **env):
+        return [finding for finding in self.report(*arguments, **env)["findings"] if finding["rule"] == rule]
+
+    def flagged(self, rule, *arguments, **env):
+        return [
+            finding for finding in self.findings(rule, *arguments, **env) if finding["severity"] != "GREEN"
+        ]
+
+    def snapshot(self):
+        """Every entry with its content and the time it was written."""
+        return {p: (p.lstat().st_mtime_ns, p.is_file() and p.read_bytes()) for p in self.root.rglob("*")}

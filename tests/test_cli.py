@@ -1,0 +1,142 @@
+"""Options, exit statuses, and the program as a process."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+import tiktoken
+
+from claude_audit import __version__
+from tests.logs import START, Log
+from tests.machine import PROGRAM
+
+BIG = {"CLAUDE.md": "- Keep every migration reversible.\n" * 700}
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "status"),
+    [
+        ({}, [], 0),
+        ({}, ["--fail-on", "amber"], 1),
+        ({}, ["--fail-on", "amber", "--scope", "project"], 0),
+        (BIG, [], 1),
+        (BIG, ["--fail-on", "never"], 0),
+        (BIG, ["--only", "tools"], 0),
+        (BIG, ["--only", "tools,memory-file-size"], 1),
+    ],
+)
+def test_exit_status(machine, files, arguments, status):
+    assert machine.write(files).run(*arguments).status == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--only", "memroy"], "Did you mean 'memory'"),
+        (["explain", "gatewy"], "Did you mean 'gateway'"),
+        (["--since", "soon"], "--since takes"),
+        (["-C", "nowhere"], "is not a folder"),
+        (["--logs", "nowhere"], "does not exist"),
+        (["--claude-version", "new"], "takes a version"),
+        (["--scope", "project", "--all-projects"], "drop --all-projects"),
+        (["--format", "pdf"], "--format"),
+        (["--format", "sarif", "usage"], "for the audit only"),
+        (["--tokenizer", "nothing"], "unknown name"),
+        (["session"], "no session"),
+        (["memory", "gone.md"], "is not a file"),
+    ],
+)
+def test_bad_usage_is_named(machine, arguments, message):
+    result = machine.run(*arguments)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+
+
+def test_logs_takes_several_paths_and_since_narrows_them(machine):
+    machine.write({"a/1.jsonl": Log("a").repeat(2), "2.jsonl": Log("b", start=START - 40 * 86_400).repeat(3)})
+
+    def requests(*window):
+        return machine.report("--logs", "a", "2.jsonl", *window)["usage"]["requests"]
+
+    assert [
+        requests(),
+        requests("--since", "all"),
+        requests("--since", "6w"),
+        requests("--since", "2026-12-01"),
+    ] == [2, 5, 5, 2]
+
+
+def test_a_session_is_found_by_the_start_of_its_id(machine):
+    machine.log(Log("abc", start=START - 90 * 86_400).repeat(2), Log("abd").repeat(3))
+    assert (machine.report("session")["id"], machine.report("session", "abc")["requests"]) == ("abd", 2)
+    assert "could be abc and abd" in machine.run("session", "ab").err
+
+
+def test_days_are_local(machine):
+    machine.log(Log(start=START + 6 * 3600).reply())
+    assert [machine.report("usage", TZ=zone)["rows"][0]["name"] for zone in ("UTC", "JST-9")] == [
+        "2026-12-14",
+        "2026-12-15",
+    ]
+
+
+def test_claude_version_overrides_the_log(machine):
+    machine.write({"AGENTS.md": "Hello."}).log(Log().reply()).env["ANTHROPIC_BASE_URL"] = (
+        "http://127.0.0.1:4000"
+    )
+    new, old = machine.report()["setup"], machine.report("--claude-version", "2.1.240")["setup"]
+    assert (new["deferral"]["value"], new["memory"][0]["loading"]) == (True, "startup")
+    assert (old["deferral"]["value"], old["memory"][0]["loading"]) == (False, "never")
+
+
+def test_another_vendors_model_is_counted_with_tiktoken_or_said_not_to_be(machine, monkeypatch):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    one_per_byte = tiktoken.Encoding("bytes", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens={})
+    monkeypatch.setattr(tiktoken, "list_encoding_names", lambda: ["bytes"])
+    monkeypatch.setitem(tiktoken.registry.ENCODINGS, "bytes", one_per_byte)
+    machine.write({"CLAUDE.md": "Run <|endoftext|>"}).env["ANTHROPIC_MODEL"] = "vendor-1"
+    assert "Claude's counts" in machine.findings("memory-total-size")[0]["evidence"]
+    (total,) = machine.findings("memory-total-size", "--tokenizer", "bytes")
+    assert total["evidence"] == "17 tokens: CLAUDE.md (17)"
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_and_version_load_no_tokenizer_and_no_checker(machine, option):
+    result = machine.spawn(option, program=[sys.executable, "-X", "importtime", PROGRAM])
+    assert __version__ in result.out or "--scope project --base" in result.out
+    assert not any(name in result.err for name in ("ctok", "claude_audit.check", "tiktoken"))
+
+
+def test_completion_is_offered_but_never_installed(machine):
+    words = {
+        "_CLAUDE_AUDIT_COMPLETE": "complete_bash",
+        "COMP_WORDS": "claude-audit --format s",
+        "COMP_CWORD": "2",
+    }
+    assert machine.spawn(env=machine.env | words).out.split() == ["sarif"]
+    assert machine.run("--install-completion").status == 2
+
+
+@pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_only_on_a_terminal(machine, env, coloured):
+    reader, writer = pty.openpty()
+    machine.spawn("--only", "gateway", env=machine.env | env, capture_output=False, stdout=writer)
+    assert (b"\x1b[" in os.read(reader, 4096)) == coloured
+    assert "\x1b" not in machine.spawn().out
+
+
+def test_a_closed_pipe_keeps_the_verdict(machine):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = machine.write(BIG).spawn(capture_output=False, stdout=writer, stderr=subprocess.PIPE)
+    assert (result.status, result.err) == (1, "")
+
+
+def test_the_c_locale_with_no_home_and_no_programs(machine):
+    machine.write({"CLAUDE.md": "@./設計.md", "設計.md": "設計"})
+    result = machine.spawn(env={"LC_ALL": "C", "PATH": "/nowhere", "CLAUDE_AUDIT_ROOT": str(machine.root)})
+    assert result.status == 0
+    assert "HOME is not set" in result.out
+    assert "設計.md" in result.out
