@@ -162,6 +162,7 @@ def test_a_file_that_cannot_be_read_is_named(machine, monkeypatch, name, kind):
             }
         },
         {"CLAUDE.md": ">" * 5000 + " @a.md\n\n" + "[" * 5000 + "@b.md\n\n@" + "a" * 5000 + ".md"},
+        {"CLAUDE.md": "@a " * 20_001, "/crontab": "0 0 1 * 1 claude\n" * 1001},
         {"/crontab": "* * * * * " + "A=$A$A$A; " * 500 + "sh -c '\"$(" * 300},
     ],
 )

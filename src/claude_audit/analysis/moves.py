@@ -8,6 +8,7 @@ from claude_audit.model.markdown import Block, blocks, lines_of
 from claude_audit.model.memory import CountTokens, MemoryFile, Move, ProjectTree, Section
 
 LEAST_SAVING = 50
+LONGEST_OUTLINED = 1_000_000  # characters: no move would save a longer file
 LONGEST_HEADING = 60
 LEAST_STEPS = 4
 DOMINANT_SHARE = 2 / 3
@@ -33,7 +34,7 @@ _LANGUAGES |= {name: name for name in ("sql", "css", "html", "java", "php", "swi
 
 def outline(file: MemoryFile) -> tuple[Section, ...]:
     """A Markdown file's sections, below its title. Other files have none: their `#` lines are content."""
-    if file.path.suffix.lower() != ".md":
+    if file.path.suffix.lower() != ".md" or len(file.text) > LONGEST_OUTLINED:
         return ()
     lines = lines_of(file.text)
     headings = [block for block in blocks(lines) if block.kind == "heading" and block.top_level]

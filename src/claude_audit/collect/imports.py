@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from claude_audit.collect.files import Files, TooLarge
 from claude_audit.collect.globs import expand_braces, matches
-from claude_audit.collect.memory_text import Reference, parse_memory, scope_mistake, scoping_patterns
+from claude_audit.collect.memory_text import (
+    MOST_AT_SIGNS,
+    Reference,
+    parse_memory,
+    scope_mistake,
+    scoping_patterns,
+)
 from claude_audit.model.document import strings
 from claude_audit.model.memory import LARGEST_MEMORY_FILE, BrokenImport, Loading, MemoryFile, MemoryKind
 from claude_audit.model.origin import Origin, Scope
@@ -85,7 +91,10 @@ class Loader:
         elif kind == "rule" and depth == 0:
             file = replace(file, scope_mistake=scope_mistake(page))
         loaded = [file]
-        for reference in dict.fromkeys(references):
+        if references is None:
+            cause = f"Imports not followed: the file is over the limit of {MOST_AT_SIGNS:,} @ signs"
+            self._files.report(Origin(path), cause, unread=True)
+        for reference in dict.fromkeys(references or ()):
             target = self._place.expand(reference.target, real.parent)
             if not (obstacle := self._obstacle(reference, target, scope, depth)):
                 if reference.is_import:

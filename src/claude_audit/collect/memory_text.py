@@ -10,6 +10,7 @@ from claude_audit.model.document import strings
 from claude_audit.model.markdown import Block, blocks, lines_of, text_runs
 
 BOM = "\ufeff"
+MOST_AT_SIGNS = 20_000
 AUTO_MEMORY_LINES = 200
 AUTO_MEMORY_CHARACTERS = 25_000
 
@@ -30,27 +31,28 @@ class Reference(NamedTuple):
 
 class MemoryText(NamedTuple):
     text: str  # as sent
-    references: list[Reference]
+    references: list[Reference] | None  # None: past the limit
     page: Page
 
 
 def parse_memory(raw: str) -> MemoryText:
     page = split_page(raw.removeprefix(BOM))
     body = raw if page.header is None else page.body  # a BOM shields a comment right after it
+    scannable = body.count("@") <= MOST_AT_SIGNS
     references: list[Reference] = []
-    if "@" in body or "<!--" in body:
+    if ("@" in body and scannable) or "<!--" in body:
         lines: list[Any] = lines_of(body)
         has_comment = False
         for block in blocks(list(lines)):
             rest = _without_comments(block)
-            if "@" in block.content:
+            if "@" in block.content and scannable:
                 references += _references(block, rest, page.body_line + block.start)
             if rest is not None and block.top_level:
                 has_comment = True
                 _replace_block(lines, block, rest)
         if has_comment:
             body = "\n".join(line for line in lines if line is not None)
-    return MemoryText(body.removeprefix(BOM).strip(), references, page)
+    return MemoryText(body.removeprefix(BOM).strip(), references if scannable else None, page)
 
 
 def _without_comments(block: Block) -> str | None:

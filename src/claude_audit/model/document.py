@@ -59,30 +59,37 @@ class Document:
         """The line of the deepest of `keys` that exists."""
         if self._top is None:
             start = len(self.text) - len(self.text.lstrip())
-            self._top = yaml.compose(self.text, yaml.CSafeLoader) if self._is_yaml else start
+            self._top = (
+                yaml.compose(self.text, yaml.CSafeLoader)
+                if self._is_yaml
+                else (start, 1 + self.text.count("\n", 0, start))
+            )
         line, value = None, self._top
         for key in keys:
             if value not in self._members:
-                self._members[value] = _yaml_members(value) if self._is_yaml else self._json_members(value)
+                self._members[value] = _yaml_members(value) if self._is_yaml else self._json_members(*value)
             if key not in self._members[value]:
                 break
             line, value = self._members[value][key]
         return line
 
-    def _json_members(self, start: int) -> _Members:
+    def _json_members(self, start: int, line: int) -> _Members:
+        """Of the value that starts at this offset, on this line."""
         text = self.text
         members: _Members = {}
         if text[start : start + 1] not in ("{", "["):
-            return {}
-        line, counted_to, at = 1, 0, self._next_value(start + 1)
+            return members
+        at = self._next_value(start + 1)
+        line += text.count("\n", start, at)
         while text[at] not in "}]":
-            line, counted_to = line + text.count("\n", counted_to, at), at
             key: Key = len(members)
+            value_at = at
             if text[start] == "{":
                 key, end = _skip_value(text, at)
-                at = self._next_value(end)
-            members[key] = (line, at)
-            at = self._next_value(_skip_value(text, at)[1])
+                value_at = self._next_value(end)
+            members[key] = (line, (value_at, line + text.count("\n", at, value_at)))
+            following = self._next_value(_skip_value(text, value_at)[1])
+            line, at = line + text.count("\n", at, following), following
         return members
 
     def _next_value(self, at: int) -> int:

@@ -69,8 +69,8 @@ def text_runs(content: str) -> Iterator[tuple[int, str]]:
     if len(content) > LONGEST_INLINE:
         # Inline parsing is quadratic at worst. No real code span or link crosses this much.
         for number, line in enumerate(content.split("\n")):
-            for at in range(0, len(line) if "@" in line else 0, LONGEST_INLINE):
-                yield from ((number, run) for _, run in text_runs(line[at : at + LONGEST_INLINE]))
+            for piece in (line[at : at + LONGEST_INLINE] for at in range(0, len(line), LONGEST_INLINE)):
+                yield from ((number, run) for _, run in text_runs(piece)) if "@" in piece else ()
         return
     number, run = 0, ""
     for token in _parser().inline.parse(content, _parser(), {}, []):

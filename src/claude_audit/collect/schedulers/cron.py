@@ -12,6 +12,7 @@ from claude_audit.model.origin import Origin
 from claude_audit.model.place import Place
 from claude_audit.model.schedule import Calendar, Job, cron_calendar
 
+MOST_LINES = 1000
 _VARIABLE = re.compile(r"""([A-Za-z_]\w*)\s*=\s*["']?(.*?)["']?""")
 _UNESCAPED_PERCENT = re.compile(r"(?<!\\)%")
 
@@ -44,9 +45,12 @@ def system_jobs(files: Files, place: Place) -> Iterator[Job]:
 def _jobs(files: Files, place: Place, source: Origin, text: str, *, names_user: bool) -> Iterator[Job]:
     """Lines are split here: python-crontab cuts a command at " #", even inside quotes."""
     variables: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if not line or line.startswith("#"):
-            continue
+    numbered = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
+    if len(lines) > MOST_LINES:
+        files.report(source, f"Not read: it has over {MOST_LINES:,} entries", unread=True)
+        return
+    for number, line in lines:
         if assignment := _VARIABLE.fullmatch(line):
             variables[assignment[1]] = assignment[2]
             continue

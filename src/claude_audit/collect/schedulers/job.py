@@ -9,6 +9,7 @@ from claude_audit.model.origin import Origin
 from claude_audit.model.place import Place
 from claude_audit.model.schedule import Cadence, Calendar, Job, JobKind, cadence_of
 
+MOST_SCHEDULES = 500
 UPKEEP = frozenset(
     {"doctor", "update", "upgrade", "install", "mcp", "plugin", "plugins", "auth", "config", "setup-token"}
     | {"--version", "-v", "--help", "-h"}
@@ -54,8 +55,11 @@ def job_of(
 def read_cadence(
     files: Files, origin: Origin, parse: Callable[[str], Calendar], expressions: Iterable[str]
 ) -> Cadence | None:
-    calendars = []
-    for expression in dict.fromkeys(expressions):
+    calendars, distinct = [], set(expressions)
+    if len(distinct) > MOST_SCHEDULES:
+        files.report(origin, f"Not read: it has over {MOST_SCHEDULES} schedules", unread=True)
+        return None
+    for expression in distinct:
         try:
             calendars.append(parse(expression))
         except ValueError:

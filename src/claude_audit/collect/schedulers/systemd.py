@@ -32,7 +32,7 @@ def read(files: Files, place: Place) -> Iterator[Job]:
         }
         for name, link in links.items():
             if _is_unit(files, link):
-                yield _job(files, place, name, [folder, files.real(link).parent])
+                yield _job(files, place, name, [folder, files.real(link).parent, link.parent])
 
 
 def _is_unit(files: Files, path: Path) -> bool:
@@ -58,7 +58,7 @@ def _job(files: Files, place: Place, name: str, folders: list[Path]) -> Job:
         *timer.get("OnUnitInactiveSec", []),
         *timer.get("OnCalendar", []),
     ]
-    origin = triggers[0][1] if triggers else Origin(folders[-1] / name)
+    origin = triggers[0][1] if triggers else Origin(folders[0] / name)
     return job_of(
         place, "systemd", name, origin, trace, _cadence(files, timer, origin) if runs_claude(trace) else None
     )
