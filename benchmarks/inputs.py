@@ -33,6 +33,10 @@ def logs(root, sessions, requests=60):
     return machine
 
 
+def one_session(root, requests):
+    return logs(root, 1, requests)
+
+
 def listings(root, number):
     machine = _home(root)
     for n in range(number):

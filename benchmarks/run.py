@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -58,6 +59,12 @@ def measure(runs, *jobs):
     return [(median(s for s, _ in samples[1:]), max(mb for _, mb in samples)) for samples in results]
 
 
+def made(make, *arguments):
+    """A home, made in another process: children would inherit this one's peak memory."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(make, *arguments).result().home
+
+
 def table(*rows):
     print(
         *(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])),
@@ -99,14 +106,14 @@ def against_imports(runs, scratch):
 
 def scaling(runs, scratch):
     makers = {
-        "Sessions, 40 → 400": lambda root, times: inputs.logs(root, 40 * times),
-        "Requests in one session, 2,000 → 20,000": lambda root, times: inputs.logs(root, 1, 2000 * times),
-        "Rules, skills and agents, 200 → 2,000 each": lambda root, times: inputs.listings(root, 200 * times),
-        "Import chains, 100 → 1,000": lambda root, times: inputs.imports(root, 100 * times),
+        "Sessions, 40 → 400": (inputs.logs, 40),
+        "Requests in one session, 2,000 → 20,000": (inputs.one_session, 2000),
+        "Rules, skills and agents, 200 → 2,000 each": (inputs.listings, 200),
+        "Import chains, 100 → 1,000": (inputs.imports, 100),
     }
     rows = []
-    for number, (name, make) in enumerate(makers.items()):
-        homes = [make(scratch / f"scale-{number}-{times}", times).home for times in (1, 10)]
+    for number, (name, (make, size)) in enumerate(makers.items()):
+        homes = [made(make, scratch / f"scale-{number}-{times}", size * times) for times in (1, 10)]
         one, ten = measure(runs, *(in_home(home, PROGRAM) for home in homes))
         rows.append(
             [
@@ -136,8 +143,8 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        large = options.large or inputs.logs(scratch / "large", 1400).home
-        medium = options.medium or inputs.logs(scratch / "medium", 350).home
+        large = options.large or made(inputs.logs, scratch / "large", 1400)
+        medium = options.medium or made(inputs.logs, scratch / "medium", 350)
         against_peers(options.runs, [large.resolve(), medium.resolve()])
         against_imports(options.runs, scratch)
         scaling(options.runs, scratch)

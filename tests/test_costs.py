@@ -11,6 +11,7 @@ from pytest import approx
 from claude_audit.analysis import analyse
 from claude_audit.analysis.cuts import payback, replay_window
 from claude_audit.analysis.prices import Prices
+from claude_audit.analysis.replay import on_each_ttl
 from claude_audit.collect.catalog import read_catalog
 from claude_audit.model.logs import Chain, Observed, Request, Session, Window
 from claude_audit.model.spend import Restart
@@ -151,7 +152,7 @@ def test_replaying_a_ttl_gives_the_bill_of_a_session_that_had_it(gaps):
         return analysis_of(requests)
 
     real = {"5m": session(300).bill.usd, "1h": session(3600).bill.usd}
-    assert session(300).on_ttl["main"] == approx(real) == session(3600).on_ttl["main"]
+    assert on_each_ttl(session(300).accounts) == approx(real) == on_each_ttl(session(3600).accounts)
 
 
 def test_an_earlier_compaction_pays_for_its_summary_and_prefix():

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain as flatten
-from operator import attrgetter
 
 from msgspec.structs import replace
 
 from claude_audit.analysis.ledger import account, total
-from claude_audit.analysis.merge import count_once
+from claude_audit.analysis.merge import Merge
 from claude_audit.analysis.prices import Prices
 from claude_audit.analysis.replay import on_each_ttl
 from claude_audit.model.logs import Chain, Session, Window, newest_first
@@ -23,44 +21,34 @@ def conversation_of(session: Session, prices: Prices) -> Account:
 def analyse(arriving: Iterable[Session], window: Window, prices: Prices) -> Analysis | None:
     """None if the window holds no request."""
     # Chains are priced as they arrive, while others are still being read. Few change in the merge.
-    logged, priced = [], {}
+    merge, priced = Merge(), {}
     for session in arriving:
-        logged.append(session)
+        merge.add(session)
         priced.update({id(chain): account(session, chain, prices) for chain in session.chains})
-    sessions = count_once(logged, window)
-    accounts = [
-        priced.get(id(c)) or account(session, c, prices) for session in sessions for c in session.chains
-    ]
-    requests = [request for entry in accounts for request in entry.chain.requests if request.counted]
-    if not requests:
+    sessions = merge.counted_once(window)
+    accounts = [priced.get(id(c)) or account(s, c, prices) for s in sessions for c in s.chains]
+    if not accounts:
         return None
     sources: dict[str, float] = {}
     for entry in accounts:
         for name, usd in entry.sources.items():
             sources[name] = sources.get(name, 0) + usd
-    unpriced = (
-        r.model
-        for a in accounts
-        if a.bill.unpriced
-        for r in a.chain.requests
-        if r.counted and not prices.knows(r.model)
+    dearest_first = sorted(sources.items(), key=lambda item: (-item[1], item[0]))
+    with_unpriced = (
+        r for entry in accounts if entry.bill.unpriced for r in entry.chain.requests if r.counted
     )
-    times = list(map(attrgetter("time"), requests))
     return Analysis(
         sessions=sessions,
         accounts=accounts,
         bill=total([entry.bill for entry in accounts]),
-        sources={
-            name: usd for name, usd in sorted(sources.items(), key=lambda item: (-item[1], item[0])) if usd
-        },
+        sources={name: usd for name, usd in dearest_first if usd},
         on_ttl={
             kind: on_each_ttl([a for a in accounts if a.chain.kind == kind]) for kind in ("main", "subagent")
         },
-        calls=Counter(flatten.from_iterable(map(attrgetter("calls"), requests))),
-        unpriced_models=Counter(unpriced),
-        start=min(times),
-        end=max(times),
+        calls=Counter(call for entry in accounts for call in entry.calls),
+        unpriced_models=Counter(r.model for r in with_unpriced if not prices.knows(r.model)),
+        start=min(entry.span[0] for entry in accounts),
+        end=max(entry.span[1] for entry in accounts),
         newest=next((conversation_of(session, prices) for session in newest_first(sessions)), None),
-        skipped_lines=sum(skipped.lines for session in logged for skipped in session.skipped),
-        partial_outputs=len(requests) - sum(map(attrgetter("final"), requests)),
+        skipped_lines=sum(skipped.lines for session in merge.sessions for skipped in session.skipped),
     )

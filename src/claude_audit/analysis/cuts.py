@@ -1,5 +1,6 @@
 """Cut or continue: what compacting sooner, or starting again, would have cost and saved."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from math import ceil
 from statistics import median
@@ -38,7 +39,10 @@ def replay_window(entry: Account, window: int, restart: Restart) -> tuple[float,
     saving, count, dropped, last = 0.0, 0, 0, 0
     if after >= trigger:
         return saving, count  # it would compact without end
-    for index, (context, carry) in enumerate(zip(entry.contexts, entry.carry, strict=True)):
+    first = bisect_right(entry.peaks, trigger)  # nothing changes before the trigger is first passed
+    for index, (context, carry) in enumerate(
+        zip(entry.contexts[first:], entry.carry[first:], strict=True), first
+    ):
         if context < last:  # a real compaction or rewind has dropped the same tokens
             dropped = 0 if requests[index].after_compaction else max(0, dropped - (last - context))
         last = context
@@ -54,7 +58,7 @@ def replay_window(entry: Account, window: int, restart: Restart) -> tuple[float,
 
 def cut_advice(accounts: list[Account], restart: Restart, in_force: int | None) -> CutAdvice:
     """Only windows below the one that is set now are tried, and they are measured against it."""
-    peaks = [(max(entry.contexts), entry) for entry in accounts]
+    peaks = [(entry.peaks[-1], entry) for entry in accounts]
     typical_after = median([entry.chain.requests[0].context for entry in accounts] or [0]) + restart.kept
     best: tuple[float, int, int | None] = (0, 0, None)
     already = sum(replay_window(entry, in_force, restart)[0] for entry in accounts) if in_force else 0

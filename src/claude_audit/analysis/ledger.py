@@ -1,12 +1,18 @@
 """Prices one chain."""
 
 from collections.abc import Callable, Iterable
+from itertools import accumulate, groupby, pairwise
+from operator import attrgetter
+from typing import Any
 
 from claude_audit.analysis.prices import UNCOUNTED, UNPRICED, Prices
 from claude_audit.analysis.rebuilds import find_rebuilds, write_price
 from claude_audit.analysis.sources import attribute
-from claude_audit.model.logs import Chain, Request, Session
+from claude_audit.model.logs import TTL_SECONDS, Chain, Request, Session
 from claude_audit.model.spend import Account, Bill, Rebuild, Tariff
+
+SHORTEST_TTL = min(TTL_SECONDS.values())
+_figures = attrgetter("read", "write", "write_1h", "input", "output", "final")
 
 
 def account(session: Session, chain: Chain, prices: Prices) -> Account:
@@ -18,35 +24,59 @@ def account(session: Session, chain: Chain, prices: Prices) -> Account:
         sources = attribute(requests, tariffs, rebuilds, bill)
     else:
         sources = {chain.kind: bill.usd or 0}
-    contexts, carry = [request.context for request in requests], _carry(requests, tariffs, rebuilds)
-    return Account(session, chain, contexts, tariffs, carry, sum(carry), bill, rebuilds, sources)
+    counted = [request for request in requests if request.counted]
+    times, carry = [request.time for request in counted], _carry(requests, tariffs, rebuilds)
+    contexts = [request.context for request in requests]
+    steps = enumerate(pairwise(requests), 1)
+    return Account(
+        session=session,
+        chain=chain,
+        contexts=contexts,
+        peaks=list(accumulate(contexts, max)),
+        tariffs=tariffs,
+        carry=carry,
+        carry_total=sum(carry),
+        bill=bill,
+        span=(min(times), max(times)),
+        pauses=[index for index, (previous, request) in steps if request.time - previous.time > SHORTEST_TTL],
+        calls=[call for request in counted for call in request.calls],
+        rebuilds=rebuilds,
+        sources=sources,
+    )
 
 
 def bill_of(priced: Iterable[tuple[Request, Tariff]]) -> Bill:
-    count = unpriced = read = write = fresh = output = 0
-    read_usd = write_usd = fresh_usd = output_usd = 0.0
-    for request, tariff in priced:
+    bills = []
+    for _, run in groupby(priced, key=lambda pair: id(pair[1])):  # a tariff seldom changes
+        requests, (tariff, *_) = zip(*run, strict=True)
         if tariff is UNCOUNTED:
             continue
-        count += 1
-        unpriced += tariff is UNPRICED
-        read += request.read
-        write += request.write
-        fresh += request.input
-        output += request.output
-        read_usd += request.read * tariff.read
-        write_usd += (request.write - request.write_1h) * tariff.write_5m + request.write_1h * tariff.write_1h
-        fresh_usd += request.input * tariff.input
-        output_usd += request.output * tariff.output
-    return Bill(count, unpriced, (read, write, fresh, output), (read_usd, write_usd, fresh_usd, output_usd))
+        read, write, write_1h, fresh, output, final = map(sum, zip(*map(_figures, requests), strict=True))
+        write_usd = (write - write_1h) * tariff.write_5m + write_1h * tariff.write_1h
+        bills.append(
+            Bill(
+                requests=len(requests),
+                unpriced=len(requests) * (tariff is UNPRICED),
+                partial=len(requests) - final,
+                tokens=(read, write, fresh, output),
+                dollars=(read * tariff.read, write_usd, fresh * tariff.input, output * tariff.output),
+                writes_on=(write * tariff.write_5m, write * tariff.write_1h),
+            )
+        )
+    return bills[0] if len(bills) == 1 else total(bills)
 
 
 def total(bills: list[Bill]) -> Bill:
+    def columns(name: str) -> tuple[Any, ...]:
+        return tuple(map(sum, zip(*map(attrgetter(name), [Bill(), *bills]), strict=True)))
+
     return Bill(
-        sum(bill.requests for bill in bills),
-        sum(bill.unpriced for bill in bills),
-        tuple(map(sum, zip(Bill().tokens, *(bill.tokens for bill in bills), strict=True))),
-        tuple(map(sum, zip(Bill().dollars, *(bill.dollars for bill in bills), strict=True))),
+        requests=sum(bill.requests for bill in bills),
+        unpriced=sum(bill.unpriced for bill in bills),
+        partial=sum(bill.partial for bill in bills),
+        tokens=columns("tokens"),
+        dollars=columns("dollars"),
+        writes_on=columns("writes_on"),
     )
 
 

@@ -8,8 +8,6 @@ from claude_audit.analysis.rebuilds import expected_read, write_price
 from claude_audit.model.logs import TTL_SECONDS, Request
 from claude_audit.model.spend import Account, Tariff
 
-SHORTEST_TTL = min(TTL_SECONDS.values())
-
 
 def surviving_prefix(accounts: list[Account]) -> int:
     """What is still read after a break: the prefix that other sessions keep warm."""
@@ -31,21 +29,14 @@ def on_each_ttl(accounts: list[Account]) -> dict[str, float]:
     for entry in accounts:
         requests, (read_usd, _, input_usd, output_usd) = entry.chain.requests, entry.bill.dollars
         rebuilds = {rebuild.index: rebuild for rebuild in entry.rebuilds}
-        short = long = read_usd + input_usd + output_usd
-        previous = requests[0]
-        for index, (request, tariff) in enumerate(zip(requests, entry.tariffs, strict=True)):
-            short += request.write * tariff.write_5m
-            long += request.write * tariff.write_1h
-            if request.time - previous.time > SHORTEST_TTL and request.write:
-                rebuild = rebuilds.get(index)
-                if not rebuild or rebuild.cause == "idle":
+        for ttl, write_usd in zip(TTL_SECONDS, entry.bill.writes_on, strict=True):
+            bills[ttl] += read_usd + write_usd + input_usd + output_usd
+            for index in entry.pauses:
+                request, tariff, rebuild = requests[index], entry.tariffs[index], rebuilds.get(index)
+                if request.write and (not rebuild or rebuild.cause == "idle"):
                     lost = min(rebuild.tokens, request.write) if rebuild else 0
-                    for ttl in bills:
-                        more = predicted_loss(previous, request, ttl, surviving) - lost
-                        bills[ttl] += more * (tariff.write(ttl) - tariff.read)
-            previous = request
-        bills["5m"] += short
-        bills["1h"] += long
+                    more = predicted_loss(requests[index - 1], request, ttl, surviving) - lost
+                    bills[ttl] += more * (tariff.write(ttl) - tariff.read)
     return bills
 
 

@@ -27,6 +27,7 @@ def audit(workspace: Workspace) -> Report:
         except UsageError as error:
             raise UsageError(f"--only: {error}") from None
     workspace.thresholds  # noqa: B018  (a bad config is refused before the slow part)
+    workspace.count_early()
     setup, base, earlier = workspace.setup, None, None
     if options.base:
         base_setup = workspace.base_setup(options.base)

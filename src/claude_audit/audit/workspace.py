@@ -57,12 +57,17 @@ class Workspace:
 
     @cached_property
     def setup(self) -> Setup:
+        return self._with_logs(self._facts)
+
+    def count_early(self) -> None:
+        """Counts are kept, so they can be made while the workers read. The newest log names the tokenizer."""
+        if self._logs.in_background:
+            self._resolve(self._facts, self._logs.newest).startup_tokens()
+
+    @cached_property
+    def _facts(self) -> Facts:
         facts = collect_facts(self._scoped(Files()), self.place, self.options)
-        if self.options.probe_mcp:
-            facts = _probed(facts)
-        if self._logs.in_background:  # count now: the counts are kept, and the newest log names the tokenizer
-            self._resolve(facts, self._logs.newest).startup_tokens()
-        return self._with_logs(facts)
+        return _probed(facts) if self.options.probe_mcp else facts
 
     @property
     def log_problems(self) -> list[Problem]:

@@ -56,7 +56,7 @@ def cache_share(ctx: Context) -> Iterator[Finding]:
             headline=True,
         )
     bill = analysis.bill
-    partial = "; older logs understate output" if analysis.partial_outputs > bill.requests / 10 else ""
+    partial = "; older logs understate output" if bill.partial > bill.requests / 10 else ""
     yield ctx.finding(
         RED if not bill.tokens[0] and bill.requests >= ctx.thresholds["many_requests"] else GREEN,
         f"Window: {counted(bill.requests, 'request')}, {sum(bill.tokens):,} tokens",

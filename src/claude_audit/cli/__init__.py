@@ -10,6 +10,7 @@ from contextlib import suppress
 
 def main() -> None:
     gc.disable()  # a run is short, and makes many small rows and no cycles
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # a tracing plugin would send what it sees
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

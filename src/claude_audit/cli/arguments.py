@@ -16,7 +16,7 @@ from claude_audit.model.origin import UsageError
 SPAN_UNITS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 
-def options_from(given: Mapping[str, Any]) -> Options:
+def options_from(command: str, given: Mapping[str, Any]) -> Options:
     environment = dict(os.environ)
     project_only = given["scope"] == "project"
     for name in ("logs", "all_projects", "home", "probe_mcp"):
@@ -27,6 +27,8 @@ def options_from(given: Mapping[str, Any]) -> Options:
     for path in given["logs"] or ():
         if not os.path.exists(path):
             raise UsageError(f"--logs: {path} does not exist.")
+    # A session that is asked for by its id may be of any age, and `memory` needs only the newest.
+    since = "all" if given.get("session_id") else "0d" if command == "memory" else "30d"
     own_home = environment.get("USERPROFILE" if sys.platform == "win32" else "HOME")
     return Options(
         directory=_folder("-C", given["directory"] or ".") or Path(),
@@ -39,8 +41,7 @@ def options_from(given: Mapping[str, Any]) -> Options:
         project_only=project_only,
         logs=tuple(map(Path, given["logs"] or ())),
         all_projects=given["all_projects"],
-        # A session that is asked for by its id may be of any age.
-        window=_window(given["since"] or ("all" if given.get("session_id") else "30d")),
+        window=_window(given["since"] or since),
         claude_version=version and version.removeprefix("v"),
         tokenizer=given["tokenizer"],
         probe_mcp=given["probe_mcp"],

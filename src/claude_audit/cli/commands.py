@@ -17,16 +17,19 @@ if TYPE_CHECKING:
 
 PASSED, FAILED, ERROR, INTERRUPTED = 0, 1, 2, 130
 
+_kept_until_exit: list[object] = []  # so that `main` can leave without freeing it
+
 type Given = Mapping[str, Any]
 
 
 def run(command: str, given: Given) -> int:
     try:
-        options = options_from(given)
+        options = options_from(command, given)
         with start_reading(options, with_logs=command != "explain") as logs, console.progress():
             from claude_audit.audit.workspace import Workspace
 
-            text, status = COMMANDS[command](Workspace(options, logs), given)
+            _kept_until_exit[:] = [workspace := Workspace(options, logs)]
+            text, status = COMMANDS[command](workspace, given)
         console.write(text)
     except UsageError as error:
         console.complain(str(error))

@@ -27,7 +27,7 @@ class TooLarge(Refused):
     pass
 
 
-def open_regular(path: Path | str) -> BinaryIO:
+def open_regular(path: Path | str, buffering: int = -1) -> BinaryIO:
     """Open a plain file. A FIFO would block, and a device may never end."""
     mode = os.lstat(path).st_mode
     if stat.S_ISLNK(mode):
@@ -38,7 +38,7 @@ def open_regular(path: Path | str) -> BinaryIO:
         raise Refused("it holds Claude Code's credentials, which the audit never opens")
     if not stat.S_ISREG(mode):
         raise Refused("it is not a regular file")
-    return open(path, "rb")
+    return open(path, "rb", buffering)
 
 
 def cause_of(error: OSError) -> str:

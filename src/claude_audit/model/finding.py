@@ -29,12 +29,16 @@ class Frozen(BaseModel):
 class Cost(Frozen):
     """What the subject cost in the window. Costs overlap: never add them."""
 
+    model_config = ConfigDict(defer_build=False)
+
     usd: float | None = None
     tokens: int | None = Field(default=None, description="Tokens that it adds to every request.")
     basis: Basis | None = None
 
 
 class Finding(Frozen):
+    model_config = ConfigDict(defer_build=False)
+
     rule: str
     subject: str = Field(description="With `rule`, it identifies the finding across runs.")
     area: Area

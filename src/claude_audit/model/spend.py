@@ -39,8 +39,10 @@ class Bill(Struct, frozen=True):
 
     requests: int = 0
     unpriced: int = 0
+    partial: int = 0  # requests whose logged output is only a lower bound
     tokens: tuple[int, ...] = (0, 0, 0, 0)
     dollars: tuple[float, ...] = (0, 0, 0, 0)
+    writes_on: tuple[float, ...] = (0, 0)  # the same writes at the 5m price, and at the 1h price
 
     @property
     def usd(self) -> float | None:
@@ -67,10 +69,14 @@ class Account(Struct, frozen=True):
     session: Session
     chain: Chain
     contexts: list[int]
+    peaks: list[int]  # the largest context so far
     tariffs: list[Tariff]
     carry: list[float]  # what one more token in the prefix would have cost
     carry_total: float
     bill: Bill
+    span: tuple[float, float]  # of its counted requests
+    pauses: list[int]  # the requests that came after the shortest TTL had run out
+    calls: list[str]
     rebuilds: list[Rebuild]
     sources: dict[str, float]
 
@@ -89,7 +95,6 @@ class Analysis(Struct, frozen=True, kw_only=True):
     end: float
     newest: Account | None  # the newest conversation, whole
     skipped_lines: int
-    partial_outputs: int  # requests whose logged output is only a lower bound
 
     @property
     def rebuilds(self) -> list[Rebuild]:

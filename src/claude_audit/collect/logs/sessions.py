@@ -93,7 +93,7 @@ def _measure(main: str, paths: list[str]) -> SessionFiles:
     size, end, modified = 0, 0.0, 0.0
     for path in paths:
         try:
-            with open_regular(path) as file:
+            with open_regular(path, buffering=0) as file:
                 status = os.fstat(file.fileno())
                 size, modified = size + status.st_size, max(modified, status.st_mtime)
                 file.seek(max(0, status.st_size - TAIL_BYTES))
