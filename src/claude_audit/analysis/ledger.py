@@ -1,7 +1,7 @@
 """Prices one chain."""
 
 from collections.abc import Callable, Iterable
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +12,6 @@ from claude_audit.model.logs import TTL_SECONDS, Chain, Request, Session
 from claude_audit.model.spend import Account, Bill, Rebuild, Tariff
 
 SHORTEST_TTL = min(TTL_SECONDS.values())
-_figures = attrgetter("read", "write", "write_1h", "input", "output", "final")
 
 
 def account(session: Session, chain: Chain, prices: Prices) -> Account:
@@ -46,24 +45,26 @@ def account(session: Session, chain: Chain, prices: Prices) -> Account:
 
 
 def bill_of(priced: Iterable[tuple[Request, Tariff]]) -> Bill:
-    bills = []
-    for _, run in groupby(priced, key=lambda pair: id(pair[1])):  # a tariff seldom changes
-        requests, (tariff, *_) = zip(*run, strict=True)
+    count = unpriced = final = read = write = fresh = output = 0
+    read_usd = write_usd = fresh_usd = output_usd = on_5m = on_1h = 0.0
+    for request, tariff in priced:
         if tariff is UNCOUNTED:
             continue
-        read, write, write_1h, fresh, output, final = map(sum, zip(*map(_figures, requests), strict=True))
-        write_usd = (write - write_1h) * tariff.write_5m + write_1h * tariff.write_1h
-        bills.append(
-            Bill(
-                requests=len(requests),
-                unpriced=len(requests) * (tariff is UNPRICED),
-                partial=len(requests) - final,
-                tokens=(read, write, fresh, output),
-                dollars=(read * tariff.read, write_usd, fresh * tariff.input, output * tariff.output),
-                writes_on=(write * tariff.write_5m, write * tariff.write_1h),
-            )
-        )
-    return bills[0] if len(bills) == 1 else total(bills)
+        count += 1
+        unpriced += tariff is UNPRICED
+        final += request.final
+        read += request.read
+        write += request.write
+        fresh += request.input
+        output += request.output
+        read_usd += request.read * tariff.read
+        write_usd += (request.write - request.write_1h) * tariff.write_5m + request.write_1h * tariff.write_1h
+        fresh_usd += request.input * tariff.input
+        output_usd += request.output * tariff.output
+        on_5m += request.write * tariff.write_5m
+        on_1h += request.write * tariff.write_1h
+    dollars = (read_usd, write_usd, fresh_usd, output_usd)
+    return Bill(count, unpriced, count - final, (read, write, fresh, output), dollars, (on_5m, on_1h))
 
 
 def total(bills: list[Bill]) -> Bill:

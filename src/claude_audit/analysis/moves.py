@@ -34,7 +34,8 @@ _LANGUAGES |= {name: name for name in ("sql", "css", "html", "java", "php", "swi
 
 def outline(file: MemoryFile) -> tuple[Section, ...]:
     """A Markdown file's sections, below its title. Other files have none: their `#` lines are content."""
-    if file.path.suffix.lower() != ".md" or len(file.text) > LONGEST_OUTLINED:
+    suffixes = {path.suffix.lower() for path in (file.path, file.real or file.path)}
+    if suffixes != {".md"} or len(file.text) > LONGEST_OUTLINED:
         return ()
     lines = lines_of(file.text)
     headings = [block for block in blocks(lines) if block.kind == "heading" and block.top_level]

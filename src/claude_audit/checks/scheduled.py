@@ -8,7 +8,7 @@ from claude_audit.checks.common import measured, rule, set_ttl
 from claude_audit.model.finding import Cost, Finding
 from claude_audit.model.logs import TTL_SECONDS, WAKE_UPS
 from claude_audit.model.schedule import Cadence, Job
-from claude_audit.model.words import counted, duration
+from claude_audit.model.words import counted, dollars, duration
 
 NOT_COVERED = "not seen: cloud routines, Windows Task Scheduler"
 NOUNS = {
@@ -47,11 +47,17 @@ def _fix(ctx: Context, job: Job, curable: bool) -> str | None:
     return f"Run the job in {where} less often, or ignore it with a reason in .claude-audit.toml"
 
 
-def _unlogged_cost(ctx: Context, cadence: Cadence) -> tuple[Cost, str]:
-    """With no logged fire, each one sends at least what the user's files add to a request."""
-    tokens = sum(ctx.setup.startup_tokens().values())
+def _unlogged_cost(ctx: Context, cadence: Cadence, misses: float) -> tuple[Cost, str]:
+    """With no logged fire, each is taken to send the newest session's prefix, or else the user's files."""
     fires = f"{counted(cadence.per_day(), 'fire')} a day" if cadence.per_day() > 1 else ""
-    return Cost(tokens=tokens, basis="counted") if tokens else Cost(), fires
+    if not (newest := ctx.analysis and ctx.analysis.newest) or not newest.bill.usd:
+        tokens = sum(ctx.setup.startup_tokens().values())
+        return Cost(tokens=tokens, basis="counted") if tokens else Cost(), fires
+    usd = newest.contexts[0] * (
+        misses * newest.carry[0] + (cadence.per_day() - misses) * newest.tariffs[0].read
+    )
+    price = f"{fires}, {dollars(usd)} a day" if fires else f"{dollars(usd)} a fire"
+    return Cost(tokens=newest.contexts[0], basis="measured"), f"{price} in start-up tokens"
 
 
 def _recurring(ctx: Context, job: Job, cadence: Cadence, fires: Fires) -> Finding:
@@ -71,7 +77,9 @@ def _recurring(ctx: Context, job: Job, cadence: Cadence, fires: Fires) -> Findin
     if fires.number:
         cost, count = measured(ctx, fires.usd), counted(fires.number, "logged fire")
     else:
-        cost, count = (Cost(), "") if job.elsewhere or job.kind == "loop" else _unlogged_cost(ctx, cadence)
+        cost, count = (
+            (Cost(), "") if job.elsewhere or job.kind == "loop" else _unlogged_cost(ctx, cadence, misses)
+        )
     details = [
         _interval(cadence),
         f"TTL {job.ttl or 'UNKNOWN'}",

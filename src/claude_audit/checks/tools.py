@@ -66,6 +66,9 @@ def tool_deferral(ctx: Context) -> Iterator[Finding]:
     evidence += listed((f"{server.name} ({_tools(server)})" for server in active), 4)
     if seen := max((server.seen or 0 for server in active), default=0):
         evidence += f", as logged on {day(seen)}"
+    logged = ctx.setup.newest and ctx.setup.newest.observed.deferral
+    if deferral.value and not logged and any(gateway.is_base_url for gateway in ctx.setup.gateways):
+        evidence += "; no log shows whether the gateway accepts it"
     if deferral.value is not True:
         evidence = f"{deferral.reason} ({ctx.where(deferral.origin)}); {evidence}"
     in_use = active or (ctx.analysis and any(call.startswith(MCP) for call in ctx.analysis.calls))

@@ -14,10 +14,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    from claude_audit.cli.app import command
-
     try:
+        from claude_audit.cli.app import command
+
         command()(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except SystemExit as done:
         with suppress(OSError):
             sys.stdout.flush()

@@ -25,7 +25,7 @@ type Given = Mapping[str, Any]
 def run(command: str, given: Given) -> int:
     try:
         options = options_from(command, given)
-        with start_reading(options, with_logs=command != "explain") as logs, console.progress():
+        with console.progress(), start_reading(options, with_logs=command != "explain") as logs:
             from claude_audit.audit.workspace import Workspace
 
             _kept_until_exit[:] = [workspace := Workspace(options, logs)]

@@ -43,6 +43,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTING = re.compile(r"""'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\(.)""", re.DOTALL)
+_LIKE_A_KEY = re.compile(r"[A-Z]{4}|[0-9]{5}|[A-Za-z0-9]{20}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
 _LOOKUP = re.compile(r"(?:\$\(|`)(?:which|command -v) ([\w-]+)[)`]")
@@ -81,7 +82,7 @@ def split_commands(text: str) -> Iterator[list[str]]:
 def program_name(word: str) -> str:
     """A program's name if it looks like one, so that no stray text reaches a report."""
     name = re.split(r"[/\\]", word)[-1].removesuffix(".exe")
-    return name if re.fullmatch(r"[\w.+-]{1,40}", name) else "a command"
+    return name if re.fullmatch(r"[\w.+-]{1,40}", name) and not _LIKE_A_KEY.search(name) else "a command"
 
 
 class Trace:

@@ -31,56 +31,50 @@ def grouped(analysis: Analysis, by: str) -> dict[str, Bill]:
 
 def usage_sheet(analysis: Analysis | None, by: str, place: Place, unfold: bool) -> Sheet:
     if not analysis:
-        return Sheet(
-            "No session log to read",
-            ["Try --all-projects, --since all or --logs PATH."],
-            {"by": by, "total": None, "rows": []},
-        )
-    bill, spend = analysis.bill, analysis.bill.usd or 0
+        hint = "Try --all-projects, --since all or --logs PATH."
+        return Sheet("No session log to read", [hint], {"by": by, "total": None, "rows": []})
     blocks: list[str | Table | Chart]
     if by == "source":
         data = [{"name": name, "usd": usd} for name, usd in analysis.sources.items()]
-        shown = list(analysis.sources.items())
-        if not unfold and len(shown) > MOST_ROWS:
-            shown[MOST_ROWS:] = [
-                (f"and {len(shown) - MOST_ROWS:,} more (see --all)", sum(usd for _, usd in shown[MOST_ROWS:]))
-            ]
-        largest = max(analysis.sources.values(), default=0)
-        rows = [[name, dollars(usd), percent(usd, spend), bar(usd, largest, 24)] for name, usd in shown]
-        blocks = [Table(["SOURCE", "COST", "SHARE", ""], rows, frozenset({1, 2}))]
+        blocks = [_source_table(analysis, unfold), *_bill_tables("DOLLARS", [], analysis.bill)]
     else:
         bills = grouped(analysis, by)
-        data = [{"name": name, **_figures(each)} for name, each in bills.items()]
-        names = list(bills) if unfold or by == "day" else list(bills)[:MOST_ROWS]
-        labels = {name: _label(name, by, place) for name in names}
-        largest = max(each.usd or 0 for each in bills.values())
-        costs = [
-            [labels[name], *_costs(bills[name], spend), bar(bills[name].usd or 0, largest)] for name in names
-        ]
-        tokens = [[labels[name], *_tokens(bills[name])] for name in names]
-        headers, figures = (
-            [line.removeprefix("cache ").upper() for line in BILL_LINES],
-            frozenset(range(1, 7)),
-        )
-        shares = [percent(usd, spend) for usd in bill.dollars]
-        costs += [["Total", *_costs(bill, spend), ""], ["Share", *shares, "", "", ""]]
-        tokens += [
-            ["Total", *_tokens(bill)],
-            ["Share", *(f"{n / (sum(bill.tokens) or 1):.1%}" for n in bill.tokens), ""],
-        ]
-        blocks = [
-            Table([by.upper(), *headers, "COST", "SHARE", ""], costs, figures),
-            Table(["TOKENS", *headers, "REQUESTS"], tokens, figures),
-        ]
-        if len(names) < len(bills):
-            blocks.append(f"The totals include {len(bills) - len(names):,} more (see --all).")
+        data = [{"name": name, **_figures(bill)} for name, bill in bills.items()]
+        shown = list(bills) if unfold or by == "day" else list(bills)[:MOST_ROWS]
+        rows = [(_label(name, by, place), bills[name]) for name in shown]
+        blocks = [*_bill_tables(by.upper(), rows, analysis.bill)]
+        if len(shown) < len(bills):
+            blocks.append(f"The totals include {len(bills) - len(shown):,} more (see --all).")
     if analysis.unpriced_models:
-        blocks.append(
-            f"Not priced: {counted(bill.unpriced, 'request')} to {listed(sorted(analysis.unpriced_models))}."
-        )
-    if analysis.skipped_lines:
-        blocks.append(f"{counted(analysis.skipped_lines, 'log line')} could not be read.")
-    return Sheet(window_title(analysis), blocks, {"by": by, "total": _figures(bill), "rows": data})
+        models = listed(sorted(analysis.unpriced_models))
+        blocks.append(f"Not priced: {counted(analysis.bill.unpriced, 'request')} to {models}.")
+    return Sheet(window_title(analysis), blocks, {"by": by, "total": _figures(analysis.bill), "rows": data})
+
+
+def _source_table(analysis: Analysis, unfold: bool) -> Table:
+    shown, largest = list(analysis.sources.items()), max(analysis.sources.values(), default=0)
+    if not unfold and (rest := shown[MOST_ROWS:]):
+        shown[MOST_ROWS:] = [(f"and {len(rest):,} more (see --all)", sum(usd for _, usd in rest))]
+    rows = [
+        [name, dollars(usd), percent(usd, analysis.bill.usd or 0), bar(usd, largest, 24)]
+        for name, usd in shown
+    ]
+    return Table(["SOURCE", "COST", "SHARE", ""], rows, frozenset({1, 2}))
+
+
+def _bill_tables(heading: str, rows: list[tuple[str, Bill]], total: Bill) -> tuple[Table, Table]:
+    """Dollars, then tokens."""
+    spend, largest = total.usd or 0, max((bill.usd or 0 for _, bill in rows), default=0)
+    costs = [[name, *_costs(bill, spend), bar(bill.usd or 0, largest)] for name, bill in rows]
+    costs.append(["Total", *_costs(total, spend), ""])
+    costs.append(["Share", *(percent(usd, spend) for usd in total.dollars), "", "", ""])
+    tokens = [[name, *_tokens(bill)] for name, bill in (*rows, ("Total", total))]
+    tokens.append(["Share", *(f"{number / (sum(total.tokens) or 1):.1%}" for number in total.tokens), ""])
+    lines, figures = [line.removeprefix("cache ").upper() for line in BILL_LINES], frozenset(range(1, 7))
+    return (
+        Table([heading, *lines, "COST", "SHARE", ""], costs, figures),
+        Table(["TOKENS", *lines, "REQUESTS"], tokens, figures),
+    )
 
 
 def _label(name: str, by: str, place: Place) -> str:

@@ -72,7 +72,7 @@ def find_sessions(files: Files, tops: list[Path]) -> list[SessionFiles]:
 
 def _log_files(files: Files, top: Path) -> Iterator[str]:
     if files.kind(top) != "folder":
-        if top.name.endswith(SUFFIXES) or files.kind(top) == "file":
+        if top.name.endswith(SUFFIXES) or files.kind(top):
             yield str(top)
         top = top.with_suffix("") / "subagents"
     pending, entered = [top], set()
