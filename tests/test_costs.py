@@ -190,6 +190,17 @@ def test_an_upper_bound_never_outranks_a_red(machine):
     assert machine.report()["highest_leverage"]["rule"] == "schedule-interval"
 
 
+def test_a_ttl_saves_only_against_what_was_paid(machine):
+    earlier = Log("a", ttl="1h", prefix=100_000).reply().repeat(9, after=600)
+    assert machine.log(earlier, Log("b", start=START + 86_400).reply()).flagged("cache-ttl") == []
+
+
+def test_an_old_client_takes_its_default_model_from_the_log(machine):
+    setup = machine.log(Log(version="2.0.76").reply(model="claude-opus-4-5-20251101")).report()["setup"]
+    assert (setup["model"]["value"], setup["tokenizer"]) == ("claude-opus-4-5-20251101", "ctok 3.0")
+    assert setup["deferral"]["value"] is False
+
+
 def test_a_ttl_that_is_set_already_is_not_proposed_again(machine):
     machine.log(Log(prefix=100_000).reply().repeat(5, after=600))
     assert '"promptCacheTtl": "1h"' in machine.report()["highest_leverage"]["text"]

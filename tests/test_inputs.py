@@ -88,6 +88,7 @@ def test_utf16_is_named(machine, name):
         ('{\n"promptCacheTtl": "60m"}', "ignores this value of promptCacheTtl", 2),
         ('{\n"mcpServers": {"a": {}}}', "ignores mcpServers", 2),
         ('{"claudeMdExcludes": [\n"CLAUDE.md"]}', "matches nothing", 2),
+        ('{\n"model": "sonet"}', "no Claude model or alias", 2),
         ("[" * 200_000, "nesting", None),
     ],
     ids=lambda value: str(value)[:20],

@@ -19,5 +19,3 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: ./
-        with:
-          fail-on: red

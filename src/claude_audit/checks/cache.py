@@ -9,7 +9,7 @@ from claude_audit.checks.common import graded, measured, rebuild_cost, remove, r
 from claude_audit.model.finding import Basis, Cost, Finding
 from claude_audit.model.logs import TTL_SECONDS
 from claude_audit.model.spend import BILL_LINES, UNCACHED, Cause, Rebuild
-from claude_audit.model.words import counted, day, duration, listed
+from claude_audit.model.words import counted, day, duration, listed, times
 
 # What happened, and what to do about it.
 CAUSES: dict[Cause, tuple[str, str | None]] = {
@@ -76,7 +76,9 @@ def _other_ttl(ctx: Context, kind: str, in_force: str | None) -> tuple[str, floa
     if not ctx.analysis or in_force not in TTL_SECONDS:
         return None
     bills, other = ctx.analysis.on_ttl[kind], "1h" if in_force == "5m" else "5m"
-    saving = bills[in_force] - bills[other]
+    # Where the window had both TTLs, only what was really paid could have been saved.
+    paid = sum(entry.bill.usd or 0 for entry in ctx.analysis.of_kind(kind))
+    saving = min(bills[in_force], paid) - bills[other]
     return (other, saving) if ctx.is_notable(saving) else None
 
 
@@ -122,7 +124,7 @@ def cache_rebuild(ctx: Context) -> Iterator[Finding]:
             evidence = f"median break {duration(median(rebuild.gap for rebuild in rebuilds))}, TTL {ttls}"
             fix, saving, basis = _idle_fix(ctx, rebuilds)
         else:
-            text, fix = CAUSES[cause][0].format(counted(len(rebuilds), "time")), CAUSES[cause][1]
+            text, fix = CAUSES[cause][0].format(times(len(rebuilds))), CAUSES[cause][1]
         cost = measured(ctx, rebuild_cost(rebuilds))
         yield ctx.finding(
             severity, text, evidence, subject=cause, fix=fix, cost=cost, saving=saving, saving_basis=basis

@@ -23,6 +23,10 @@ def _resolved_problems(ctx: Context) -> Iterator[Problem]:
             fix = "Choose the effort with /effort, which saves it per model, and remove effortLevel"
             cause = f"Claude Code ignores effortLevel in user settings on {setup.model.value}"
             yield Problem(cause, layer.origin("effortLevel"), fix, areas=("model",))
+    direct = setup.provider == "anthropic" and not setup.gateways and not setup.place.project_only
+    if direct and setup.tokenizer.foreign and setup.model.origin.is_setting:
+        cause = f"{setup.model.value} is no Claude model or alias, and no gateway is set"
+        yield Problem(cause, setup.model.origin, "Correct the model's name", areas=("model",))
     for server in setup.mcp_servers:
         if server.probe and server.probe.failure:
             yield Problem(

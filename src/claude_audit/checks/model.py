@@ -11,7 +11,7 @@ from claude_audit.model.finding import Finding, Severity
 from claude_audit.model.origin import Origin
 from claude_audit.model.setup import Switch
 from claude_audit.model.spend import Account, Rebuild
-from claude_audit.model.words import counted
+from claude_audit.model.words import counted, times
 
 BY_HAND, EFFORT = "by hand", "effort"
 
@@ -100,7 +100,7 @@ def model_switch(ctx: Context) -> Iterator[Finding]:
             what, saving = "model", (_one_model(ctx, switched, rebuilds) or ("", 0))[1]
         yield ctx.finding(
             severity,
-            f"The {what} was changed mid-session {counted(len(rebuilds), 'time')}",
+            f"The {what} was changed mid-session {times(len(rebuilds))}",
             f"{sum(rebuild.tokens for rebuild in rebuilds):,} tokens rewritten",
             subject=cause,
             fix=f"Choose the {what} before the first prompt, and run /clear before you change it",

@@ -56,7 +56,7 @@ def _unlogged_cost(ctx: Context, cadence: Cadence, misses: float) -> tuple[Cost,
     usd = newest.contexts[0] * (
         misses * newest.carry[0] + (cadence.per_day() - misses) * newest.tariffs[0].read
     )
-    price = f"{fires}, {dollars(usd)} a day" if fires else f"{dollars(usd)} a fire"
+    price = f"{fires}, up to {dollars(usd)} a day" if fires else f"up to {dollars(usd)} a fire"
     return Cost(tokens=newest.contexts[0], basis="measured"), f"{price} in start-up tokens"
 
 

@@ -47,7 +47,7 @@ def _deferral_fix(ctx: Context) -> str | None:
         "permission": f"Remove ToolSearch from permissions.deny in {where}",
         "model": f"Choose a newer model in {where}",
         "auto": "Unset ENABLE_TOOL_SEARCH, so that tools are always deferred",
-        "upgrade": "Update Claude Code (claude update)",
+        "upgrade": "Update Claude Code (claude update), so that tools load only when they are used",
         "old-gateway": f"Update Claude Code to {SPANS['gateway-stops-deferral'][1]} or later (claude update)",
         "gateway": "Make the gateway pass defer_loading and beta headers on, "
         f"or remove ANTHROPIC_BASE_URL from {base_url}",
@@ -71,12 +71,14 @@ def tool_deferral(ctx: Context) -> Iterator[Finding]:
         evidence += "; no log shows whether the gateway accepts it"
     if deferral.value is not True:
         evidence = f"{deferral.reason} ({ctx.where(deferral.origin)}); {evidence}"
-    in_use = active or (ctx.analysis and any(call.startswith(MCP) for call in ctx.analysis.calls))
+    calls = sum(n for call, n in ctx.analysis.calls.items() if call.startswith(MCP)) if ctx.analysis else 0
+    if calls and not active:
+        evidence += f", but {counted(calls, 'MCP call')} in the logs"
     costs = [cost for cost, _ in carried.values()]
     usd, known = sum(cost.usd or 0 for cost in costs), all(cost.tokens is not None for cost in costs)
     tokens = sum(cost.tokens or 0 for cost in costs) if known else 0
     yield ctx.finding(
-        GREEN if deferral.value else RED if deferral.value is False and in_use else AMBER,
+        GREEN if deferral.value else RED if deferral.value is False and (active or calls) else AMBER,
         f"Tool deferral is { {True: 'ACTIVE', False: 'NOT ACTIVE', None: 'UNKNOWN'}[deferral.value] }",
         evidence,
         subject="deferral",

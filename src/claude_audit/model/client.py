@@ -11,6 +11,7 @@ CHECKED_VERSION = "2.1.358"
 
 type Behaviour = Literal[
     "agents-md",
+    "deferral-by-default",
     "gateway-stops-deferral",
     "vertex-stops-deferral",
     "subagent-variable-first",
@@ -22,6 +23,7 @@ type Behaviour = Literal[
 # The first version with the behaviour, and the first without it.
 SPANS: dict[Behaviour, tuple[str, str | None]] = {
     "agents-md": ("2.1.277", None),
+    "deferral-by-default": ("2.1.7", None),
     "gateway-stops-deferral": ("2.1.70", "2.1.304"),
     "vertex-stops-deferral": ("2.1.119", "2.1.221"),
     "subagent-variable-first": ("0", "2.1.251"),

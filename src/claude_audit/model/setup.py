@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from claude_audit.model.catalog import Catalog
+from claude_audit.model.catalog import Catalog, Provider
 from claude_audit.model.client import Client
 from claude_audit.model.document import strings
 from claude_audit.model.logs import Session
@@ -158,6 +158,7 @@ class Setup(Facts, frozen=True, kw_only=True):
 
     catalog: Catalog
     client: Client
+    provider: Provider
     newest: Session | None
     tokenizer: Tokenizer
     model: Sourced[str]

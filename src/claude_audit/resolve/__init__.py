@@ -51,6 +51,7 @@ def resolve(
         **asdict(facts) | resolved,
         catalog=catalog,
         client=client,
+        provider=models.provider.value,
         newest=newest,
         tokenizer=tokenizer
         or Tokenizer(f"ctok {traits.tokenizer}", claude_counter(traits.tokenizer), foreign),

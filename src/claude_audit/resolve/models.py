@@ -82,7 +82,9 @@ class Models:
         alias = self.catalog.aliases[self.provider.value]["default"]
         if pinned := self.settings.variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL"):
             return Sourced(alias, pinned.origin)
-        return Sourced(self._logged, self.newest.origin) if self._logged and self.newest else Sourced(alias)
+        if self._logged and self.newest and family(self._logged) in ("opus", "sonnet", "fable"):
+            return Sourced(self._logged, self.newest.origin)  # any other was chosen for that session alone
+        return Sourced(alias)
 
     def main(self, choice: Sourced[str]) -> Sourced[str]:
         if choice.origin.path and not choice.origin.is_setting:

@@ -63,6 +63,8 @@ def deferral(models: Models, model: Sourced[str], found: Sequence[Gateway]) -> D
         return Deferral(None, undecided.origin, reason, "auto" if by_size else None)
     if variable:
         return Deferral(True, variable.origin)
+    if not client.has("deferral-by-default"):
+        return Deferral(False, client.origin, f"Claude Code {client.version} is too old for it", "upgrade")
     if base_url and client.has("gateway-stops-deferral"):
         return Deferral(
             False, base_url, f"Claude Code {client.version} turns it off behind a gateway", "old-gateway"

@@ -20,8 +20,8 @@ from claude_audit.model.logs import Chain, Observed, Session, Skipped
 from claude_audit.model.place import LONGEST_SLUG, Place, slug
 
 SUFFIXES = (".jsonl", ".jsonl.record")
-TAIL_BYTES = 8192
-UNKNOWN_END = float("inf")
+TAIL_BYTES = (4096, 262_144)  # the second, if no whole dated line is in the first
+UNKNOWN_END = float("inf")  # such a session is always read
 _SUBAGENTS = re.compile(r"[/\\]subagents[/\\]")
 
 
@@ -30,7 +30,6 @@ class SessionFiles(NamedTuple):
     paths: list[str]
     size: int
     end: float  # the time of its last dated line
-    modified: float
 
 
 class _Envelope(msgspec.Struct, gc=False):
@@ -67,7 +66,7 @@ def find_sessions(files: Files, tops: list[Path]) -> list[SessionFiles]:
         is_subagent = subagent and os.path.basename(path).startswith(("agent-", "calls."))
         groups.setdefault(f"{session}.jsonl" if is_subagent else path, []).append(path)
     found = [_measure(main, sorted(paths, key=lambda path: path != main)) for main, paths in groups.items()]
-    return sorted(found, key=lambda s: (s.modified if s.end == UNKNOWN_END else s.end, s.main), reverse=True)
+    return sorted(found, key=lambda s: (s.end != UNKNOWN_END, s.end, s.main), reverse=True)
 
 
 def _log_files(files: Files, top: Path) -> Iterator[str]:
@@ -90,17 +89,19 @@ def _log_files(files: Files, top: Path) -> Iterator[str]:
 
 
 def _measure(main: str, paths: list[str]) -> SessionFiles:
-    size, end, modified = 0, 0.0, 0.0
+    size, end = 0, 0.0
     for path in paths:
         try:
             with open_regular(path, buffering=0) as file:
-                status = os.fstat(file.fileno())
-                size, modified = size + status.st_size, max(modified, status.st_mtime)
-                file.seek(max(0, status.st_size - TAIL_BYTES))
-                end = max(end, _last_time(file.read(TAIL_BYTES)))
+                size += (length := os.fstat(file.fileno()).st_size)
+                for tail in TAIL_BYTES:
+                    file.seek(max(0, length - tail))
+                    if (last := _last_time(file.read(tail))) != UNKNOWN_END:
+                        break
+                end = max(end, last)
         except OSError:
             end = UNKNOWN_END  # reading it will name the cause
-    return SessionFiles(main, paths, size, end, modified)
+    return SessionFiles(main, paths, size, end)
 
 
 def _envelopes(lines: Iterator[bytes]) -> Iterator[_Envelope]:
