@@ -17,7 +17,7 @@ models:
   claude-fable-5-2: {traits: *newest, price: {input: 8, output: 40, read: 0.20, fast: 2, regional: true}}
   claude-fable-5-1: {traits: *recent, price: {input: 10, output: 50, read: 0.25, regional: true}}
   claude-fable-5: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
-  claude-mythos-5-2: {traits: *recent, price: {input: 8, output: 40, read: 0.20, regional: true}}
+  claude-mythos-5-2: {traits: *newest, price: {input: 8, output: 40, read: 0.20, regional: true}}
   claude-mythos-5-1: {traits: *recent, price: {input: 10, output: 50, read: 0.25, regional: true}}
   claude-mythos-5: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
   claude-mythos-preview: {traits: *recent, price: {input: 10, output: 50, read: 1, regional: true}}
@@ -82,4 +82,4 @@ aliases:
     {default: sonnet, fable: claude-fable-5-2, opus: claude-opus-4-6, sonnet: claude-sonnet-4-5, haiku: claude-haiku-4-5}
 
 # Ids that Claude Code replaces with an alias on Anthropic's API.
-retired: {claude-opus-4-1: opus, claude-opus-4: opus}
+retired: {claude-opus-4-1: opus, claude-opus-4-1-20250805: opus, claude-opus-4-0: opus, claude-opus-4-20250514: opus}

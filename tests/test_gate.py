@@ -89,6 +89,11 @@ def test_over_budget_fails_only_when_it_gets_worse(machine, change, status):
     assert (gate(machine).status, gate(machine, "--base", "HEAD~1").status) == (1, status)
 
 
+def test_a_checkout_with_crlf_is_no_change(machine):
+    machine.commit(SMALL | GROWN).write({"docs/guide.md": GROWN["docs/guide.md"].replace("\n", "\r\n")})
+    assert machine.report("--base", "HEAD")["base"]["files"] == []
+
+
 def test_a_base_that_is_not_there_is_named(machine):
     assert "needs a git repository" in gate(machine, "--base", "main").err
     machine.commit(SMALL).commit(GROWN).git("clone", "-q", "--depth=1", machine.cwd.as_uri(), "../shallow")

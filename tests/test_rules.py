@@ -132,6 +132,17 @@ def test_model_and_effort_name_their_lines(machine):
     assert finding["evidence"].startswith(f"model: {SETTINGS}:3; effort: {SETTINGS}:4")
 
 
+@pytest.mark.parametrize(("settings", "ttl"), [({}, "1h"), ({"subagentPromptCacheTtl": "5m"}, "5m")])
+def test_an_agents_own_ttl_gives_way_to_the_setting(machine, settings, ttl):
+    agents = machine.write({**agent("experimental:\n  cacheTtl: 1h\n"), SETTINGS: settings}).report()[
+        "setup"
+    ]["agents"]
+    assert {entry["name"]: entry["cache_ttl"] for entry in agents if entry["name"] in ("a", "Plan")} == {
+        "a": ttl,
+        "Plan": "5m",
+    }
+
+
 def test_no_drift_once_a_file_has_changed(machine):
     machine.write({SETTINGS: {"model": SONNET}}).log(calm())
     later = calm().time + 60

@@ -120,13 +120,20 @@ class Workspace:
 
     def _resolve(self, facts: Facts, sessions: list[Session]) -> Setup:
         version, tokenizer = self.options.claude_version, self._tokenizer
-        return resolve(
+        setup = resolve(
             facts,
             sessions,
             read_catalog(),
             version=version,
             tokenizer=tokenizer,
             claude_counter=claude_counter,
+        )
+        if not (self.place.project_only or self.options.base):
+            return setup
+        # git may check a file out with CRLF, which is no change to the commit.
+        count = setup.tokenizer.count
+        return replace(
+            setup, tokenizer=replace(setup.tokenizer, count=lambda text: count(text.replace("\r\n", "\n")))
         )
 
     def _own_problems(self) -> Iterator[Problem]:

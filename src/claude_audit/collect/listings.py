@@ -114,6 +114,7 @@ class Listings:
             listing=f"- {name}: {description} (Tools: {_tools(page.fields)})",
             body=page.body.strip(),
             declared_model=typed(str, page.fields, "model").strip() or None,
+            cache_ttl=typed(str, page.fields, "experimental", "cacheTtl") or None,
             loads_memory=not _is_true(page.fields.get("omitClaudeMd")),
         )
 

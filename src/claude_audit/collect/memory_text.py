@@ -79,7 +79,7 @@ def _references(block: Block, comment_rest: str | None, first_line: int) -> Iter
     else:
         runs, imports_count = list(text_runs(block.content)), True
     # A list item's raw text is scanned too, code spans and all.
-    raw = list(enumerate(block.content.split("\n"))) if block.in_list and block.kind != "html" else []
+    raw = list(enumerate(block.content.split("\n"))) if block.in_list and block.kind == "text" else []
     for index, (offset, run) in enumerate(runs + raw if imports_count else []):
         for match in _IMPORT.finditer(run):
             target = match[1].partition("#")[0].replace("\\ ", " ")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from claude_audit.model.origin import Origin
 from claude_audit.model.words import day
 
+type ChainKind = Literal["main", "subagent", "compaction calls", "advisor calls", "other side calls"]
 type Ttl = Literal["5m", "1h"]
 
 TTL_SECONDS: dict[str, int] = {"5m": 300, "1h": 3600}
@@ -57,7 +58,7 @@ class Request(Struct, array_like=True, gc=False):
 class Chain(Struct, frozen=True, array_like=True):
     """Requests that share a cache: a conversation or a subagent. Side calls stand alone."""
 
-    kind: Literal["main", "subagent", "compaction calls", "advisor calls"]
+    kind: ChainKind
     requests: list[Request]
     agent_id: str | None = None
     agent: str | None = None

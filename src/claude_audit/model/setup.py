@@ -26,6 +26,7 @@ class Agent(Struct, frozen=True):
     built_in: bool = False
     model: str = ""
     inherits: bool = False
+    cache_ttl: str | None = None  # as declared, then as resolved
 
 
 class Skill(Struct, frozen=True):

@@ -97,6 +97,7 @@ def _setup(setup: Setup, analysis: Analysis | None) -> dict[str, Any]:
                 "built_in": a.built_in,
                 "model": a.model,
                 "inherits": a.inherits,
+                "cache_ttl": a.cache_ttl,
                 "tokens": None if a.built_in else setup.count(a.listing),
             }
             for a in setup.agents

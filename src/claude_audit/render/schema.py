@@ -39,6 +39,7 @@ class Agent(Frozen):
     built_in: bool
     model: str
     inherits: bool
+    cache_ttl: str | None
     tokens: int | None = Field(description="Of its line in the listing. Null for a built-in agent.")
 
 

@@ -27,6 +27,9 @@ def resolve(
     sessions = newest_first(sessions)
     newest, settings = next(iter(sessions), None), facts.settings
     client = _client(version, newest)
+    # A model that `modelOverrides` renames behaves as before.
+    renames = (pair for layer in settings.layers for pair in layer.data.get("modelOverrides", {}).items())
+    catalog = replace(catalog, models={new: catalog.model(old) for old, new in renames} | catalog.models)
     models = Models(settings, catalog, client, newest)
     agents = listings.offered_agents(facts.agents, settings)
     lead = next((agent for agent in facts.agents if agent.name == settings.value("agent")), None)
@@ -34,15 +37,15 @@ def resolve(
     model = models.main(choice)
     traits = catalog.model(model.value).traits
     window = models.window(choice.value, model.value)
+    subagent_ttl = cache.subagent_ttl(models, sessions)
     gateways = tools.gateways(settings)
-    foreign = (
-        "claude" not in model.value.lower()
-        and not model.value.startswith("arn:")
-        and model.value != "default"
-    )
+    is_claude = "claude" in model.value.lower() or model.value.startswith("arn:")
+    foreign = not (is_claude or model.value in (*catalog.models, "default"))
     resolved: dict[str, Any] = {
         "memory": tuple(_as_loaded(file, client) for file in facts.memory),
-        "agents": tuple(models.of_agent(agent, model.value) for agent in agents),
+        "agents": tuple(
+            cache.with_ttl(models.of_agent(agent, model.value), subagent_ttl) for agent in agents
+        ),
         "skills": listings.within_budget(facts.skills, settings, window, traits),
         "mcp_servers": tools.with_logs(facts.mcp_servers, settings, sessions),
         "jobs": jobs.with_logs(facts.jobs, models, model.value, sessions),
@@ -61,7 +64,7 @@ def resolve(
         gateways=gateways,
         deferral=tools.deferral(models, model, gateways),
         cache_ttl=cache.main_ttl(models, model.value),
-        subagent_ttl=cache.subagent_ttl(models, sessions),
+        subagent_ttl=subagent_ttl,
         compact_window=models.compact_window(model.value),
         prompts=listings.prompts(facts.style, lead),
     )

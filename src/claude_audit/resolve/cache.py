@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from claude_audit.model.catalog import family
 from claude_audit.model.logs import TTL_SECONDS, Session, ttl_used
 from claude_audit.model.origin import Origin, Sourced
+from claude_audit.model.setup import Agent
 from claude_audit.resolve.models import Models
 
 API_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -39,6 +42,14 @@ def subagent_ttl(models: Models, sessions: list[Session]) -> Sourced[str | None]
             if chain.kind == "subagent" and (logged := ttl_used(chain.requests)):
                 return Sourced(logged, session.origin)
     return Sourced("5m")
+
+
+def with_ttl(agent: Agent, shared: Sourced[str | None]) -> Agent:
+    """An agent's own TTL gives way to every setting but ENABLE_PROMPT_CACHING_1H."""
+    overruled = shared.origin.is_setting and not shared.origin.key.startswith("ENABLE_")
+    return (
+        agent if agent.cache_ttl in TTL_SECONDS and not overruled else replace(agent, cache_ttl=shared.value)
+    )
 
 
 def _chosen(models: Models, variable: str, key: str) -> Iterator[Sourced[str | None]]:

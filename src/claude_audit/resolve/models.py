@@ -46,9 +46,10 @@ class Models:
     def id_of(self, name: str, *, planning: bool = False) -> str:
         """The id that is sent for an alias or a model name."""
         alias = _bare(name).lower()
+        planning = planning and _bare(name) == alias  # plan mode knows only the lower-case spelling
         alias = MODES[alias][planning] if alias in MODES else alias
         if self.provider.value == "anthropic":
-            alias = self.catalog.retired.get(canonical(alias), alias)
+            alias = self.catalog.retired.get(alias, alias)
         targets = self.catalog.aliases[self.provider.value]
         if alias == "default" or alias not in targets:
             model = _bare(name)
@@ -71,11 +72,12 @@ class Models:
         """The main model as the user wrote it."""
         if lead and lead.declared_model not in (None, "inherit"):
             return Sourced(str(lead.declared_model), replace(lead.origin, key="model"))
-        fallback = (
-            self.settings.variable("ANTHROPIC_DEFAULT_MODEL")
-            if self.client.has("default-model-variable")
-            else None
-        )
+        fallback = self.settings.variable("ANTHROPIC_DEFAULT_MODEL")
+        # It takes no alias that changes in plan mode.
+        if fallback and (
+            fallback.value in ("haiku", "opusplan") or not self.client.has("default-model-variable")
+        ):
+            fallback = None
         for found in (self.settings.variable("ANTHROPIC_MODEL"), self.settings.get("model"), fallback):
             if found and found.value.strip() and self._allowed(found.value):
                 return found
@@ -110,8 +112,11 @@ class Models:
         )
         if traits.effort is None:
             return Sourced(None)
+        caps = [cap for cap in self._per_model(model, "maxEffortLevel") if cap.value in EFFORTS]
         if variable and variable.value.lower() in ("auto", "unset"):
-            return Sourced(None, variable.origin)
+            if not caps:
+                return Sourced(None, variable.origin)
+            variable = Sourced(traits.effort, variable.origin)
         chosen = [Sourced(variable.value.lower(), variable.origin)] if variable else []
         chosen += [
             found
@@ -121,7 +126,6 @@ class Models:
             if found.value != "max"  # only the variable can ask for it
         ]
         level = next((found for found in chosen if found.value in EFFORTS), Sourced(traits.effort))
-        caps = [cap for cap in self._per_model(model, "maxEffortLevel") if cap.value in EFFORTS]
         level = min([level, *caps], key=lambda found: EFFORTS.index(found.value))
         return Sourced("high" if level.value in traits.lacks_effort else level.value, level.origin)
 
@@ -160,7 +164,7 @@ class Models:
         return replace(agent, model=main if name.lower() == family(main) else self.id_of(name))
 
     def switches(self, choice: Sourced[str], model: str, skills: Sequence[Skill]) -> Iterator[Switch]:
-        alias = _bare(choice.value).lower()
+        alias = _bare(choice.value)
         outside, planning = self.id_of(alias), self.id_of(alias, planning=True)
         if outside != planning:
             yield Switch(

@@ -4,22 +4,23 @@ import json
 import re
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from claude_audit.collect.logs.commands import command_label
 from claude_audit.collect.logs.observer import Observer, server_of
-from claude_audit.collect.logs.records import Block, Iteration, Message, Record, ToolInput, Usage
+from claude_audit.collect.logs.records import Attachment, Block, Iteration, Message, Record, ToolInput, Usage
 from claude_audit.model import logs
 from claude_audit.model.document import dig, typed
-from claude_audit.model.logs import Chain, Request
+from claude_audit.model.logs import Chain, ChainKind, Request
 
 AGENT_TOOLS = ("Agent", "Task")
 STDOUT_REACHES_MODEL = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
 # An image's bytes say nothing of its tokens, so no single result outweighs the longest text.
 HEAVIEST_RESULT = 60_000
 
+_RESULTS_TO_READ = frozenset(logs.TOOL + name for name in ("ToolSearch", "CronCreate", *AGENT_TOOLS))
 _SLASH_COMMAND = re.compile(r"<command-name>/?([\w:.-]{1,100})<")
 _NO_INPUT = ToolInput()
 _decode_iterations = msgspec.json.Decoder(list[Iteration], strict=False).decode
@@ -175,14 +176,7 @@ class Reader:
             arrivals,
         )
 
-    def _side_call(
-        self,
-        kind: Literal["compaction calls", "advisor calls"],
-        record: Record,
-        call_id: str,
-        model: str,
-        usage: Usage,
-    ) -> None:
+    def _side_call(self, kind: ChainKind, record: Record, call_id: str, model: str, usage: Usage) -> None:
         if request := self._request(record, call_id, model, usage, {}):
             request.final = True
             self._side_calls[request.key] = Chain(kind, [request])
@@ -195,6 +189,16 @@ class Reader:
         for index, call in enumerate(iterations):
             if call.type == "advisor_message":
                 self._side_call("advisor calls", record, f"{request.key}/{index}", call.model or "", call)
+
+    def _model_call(self, record: Record, call: Attachment) -> None:
+        """Logged in two halves: the model in the one that was sent, and the usage in the answer."""
+        self._call_model = typed(str, call.sent, "model") or self._call_model
+        try:
+            usage = msgspec.convert(dig(call.came, "usage") | {"iterations": msgspec.Raw()}, Usage)
+        except (msgspec.ValidationError, TypeError):
+            return
+        kind: ChainKind = "compaction calls" if call.source == "compact" else "other side calls"
+        self._side_call(kind, record, typed(str, call.came, "requestId"), self._call_model, usage)
 
     def _call(self, block: Block, request: Request) -> str:
         """Note a tool call, and give the name that its result is counted under."""
@@ -263,14 +267,7 @@ class Reader:
         elif kind == "hook_additional_context":
             thread.add(f"{logs.HOOK}{attachment.hookEvent}", size + 1)
         elif kind == "model_call":
-            self._call_model = typed(str, attachment.sent, "model") or self._call_model
-            try:
-                usage = msgspec.convert(dig(attachment.came, "usage") | {"iterations": msgspec.Raw()}, Usage)
-            except (msgspec.ValidationError, TypeError):
-                return  # the half of the call that was sent
-            self._side_call(
-                "compaction calls", record, typed(str, attachment.came, "requestId"), self._call_model, usage
-            )
+            self._model_call(record, attachment)
         else:
             if (size := len(record.rendered) or size) > 4:
                 thread.add(logs.ATTACHMENTS, size)
@@ -289,6 +286,3 @@ class Reader:
     def _shape(self, record: Record, thread: _Thread) -> None:
         if thread is self._own and self.observer.shape(record.shape):
             thread.tools_changed = True
-
-
-_RESULTS_TO_READ = frozenset(logs.TOOL + name for name in ("ToolSearch", "CronCreate", *AGENT_TOOLS))

@@ -75,7 +75,6 @@ class Attachment(Struct, gc=False):
     content: Raw = EMPTY
     addedNames: list[str] | None = None
     addedBlocks: list[str] | None = None
-    removedNames: list[str] | None = None
     files: Any = None
     ended: Any = None
     source: Any = None
