@@ -126,7 +126,7 @@ def test_worktrees_belong_to_the_project(machine):
 
 
 def test_a_long_path_gets_the_clients_folder_name():
-    assert slug(Path("/tmp/s/" + "/".join(["d" * 60] * 4)))[200:] == "-xkbel0"
+    assert slug(Path("/tmp/long/" + "/".join(["d" * 60] * 4)))[200:] == "-ty4d25"
 
 
 def test_an_odd_tool_call_does_not_lose_its_reply(machine):
