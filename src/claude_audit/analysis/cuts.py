@@ -58,14 +58,15 @@ def replay_window(entry: Account, window: int, restart: Restart) -> tuple[float,
 
 def cut_advice(accounts: list[Account], restart: Restart, in_force: int | None) -> CutAdvice:
     """Only windows below the one that is set now are tried, and they are measured against it."""
-    peaks = [(entry.peaks[-1], entry) for entry in accounts]
-    typical_after = median([entry.chain.requests[0].context for entry in accounts] or [0]) + restart.kept
+    typical_after = median([entry.contexts[0] for entry in accounts] or [0]) + restart.kept
     best: tuple[float, int, int | None] = (0, 0, None)
     already = sum(replay_window(entry, in_force, restart)[0] for entry in accounts) if in_force else 0
     for window in WINDOWS:
         if (not in_force or window < in_force) and window - COMPACTION_MARGIN > typical_after:
             replays = [
-                replay_window(e, window, restart) for peak, e in peaks if peak > window - COMPACTION_MARGIN
+                replay_window(e, window, restart)
+                for e in accounts
+                if e.peaks[-1] > window - COMPACTION_MARGIN
             ]
             if (saving := sum(usd for usd, _ in replays) - already) > best[0]:
                 best = (saving, sum(count for _, count in replays), window)
@@ -78,7 +79,12 @@ def cut_advice(accounts: list[Account], restart: Restart, in_force: int | None) 
         # Solves: context + overhead = horizon * (context - after), in tokens at the read price.
         break_even = ceil((overhead + horizon * typical_after) / (horizon - 1))
     return CutAdvice(
-        max((peak for peak, _ in peaks), default=0), best[2], best[0], best[1], break_even, horizon
+        max((entry.peaks[-1] for entry in accounts), default=0),
+        best[2],
+        best[0],
+        best[1],
+        break_even,
+        horizon,
     )
 
 

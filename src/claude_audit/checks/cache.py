@@ -8,6 +8,7 @@ from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key, set_ttl
 from claude_audit.model.finding import Basis, Cost, Finding
 from claude_audit.model.logs import TTL_SECONDS
+from claude_audit.model.origin import Sourced
 from claude_audit.model.spend import BILL_LINES, UNCACHED, Cause, Rebuild
 from claude_audit.model.words import counted, day, duration, listed, times
 
@@ -71,6 +72,11 @@ def cache_share(ctx: Context) -> Iterator[Finding]:
     )
 
 
+def _ttls(ctx: Context) -> dict[str, Sourced[str | None]]:
+    """The TTL in force for each kind of chain."""
+    return {"main": ctx.setup.cache_ttl, "subagent": ctx.setup.subagent_ttl}
+
+
 def _other_ttl(ctx: Context, kind: str, in_force: str | None) -> tuple[str, float] | None:
     """The other TTL and its net saving, if that is notable."""
     if not ctx.analysis or in_force not in TTL_SECONDS:
@@ -84,19 +90,16 @@ def _other_ttl(ctx: Context, kind: str, in_force: str | None) -> tuple[str, floa
 
 def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> tuple[str, float, Basis]:
     assert ctx.analysis
-    for subagents, kind, ttl in (
-        (False, "main", ctx.setup.cache_ttl),
-        (True, "subagent", ctx.setup.subagent_ttl),
-    ):
+    for kind, ttl in _ttls(ctx).items():
         if (better := _other_ttl(ctx, kind, ttl.value)) and better[0] == "1h":
-            return set_ttl(ctx, "1h", subagents=subagents), better[1], "replayed"
+            return set_ttl(ctx, "1h", subagents=kind == "subagent"), better[1], "replayed"
     limit = TTL_SECONDS.get(ctx.setup.cache_ttl.value or "", TTL_SECONDS[rebuilds[-1].ttl])
     saving = 0.0
     for entry in ctx.analysis.of_kind("main"):
         for rebuild in entry.rebuilds:
             if rebuild.cause == "idle" and rebuild.gap > limit and not rebuild.request.job:
                 # A new session writes its prefix too, so only the history is saved.
-                history = max(0, rebuild.request.context - entry.chain.requests[0].context)
+                history = max(0, rebuild.request.context - entry.contexts[0])
                 saving += rebuild.usd * min(1, history / rebuild.tokens)
     fix = f"Run /compact before a break of over {duration(limit)}, or /clear after it"
     return fix, saving, "upper-bound"
@@ -137,11 +140,9 @@ def cache_rebuild(ctx: Context) -> Iterator[Finding]:
 
 @rule
 def cache_ttl(ctx: Context) -> Iterator[Finding]:
-    for subagents, kind, ttl in (
-        (False, "main", ctx.setup.cache_ttl),
-        (True, "subagent", ctx.setup.subagent_ttl),
-    ):
+    for kind, ttl in _ttls(ctx).items():
         accounts, where = ctx.analysis.of_kind(kind) if ctx.analysis else [], ctx.where(ttl.origin)
+        subagents = kind == "subagent"
         whose = "The subagents' cache" if subagents else "The cache"
         if ttl.value == "off":
             if not subagents:

@@ -18,7 +18,7 @@ def main() -> None:
         from claude_audit.cli.app import command
 
         command()(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
-    except KeyboardInterrupt:
+    except KeyboardInterrupt:  # during the imports; later ones are typer's
         sys.exit(130)
     except SystemExit as done:
         with suppress(OSError):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from claude_audit.render.sheet import Sheet
     from claude_audit.render.terminal import Screen
 
-PASSED, FAILED, ERROR, INTERRUPTED = 0, 1, 2, 130
+PASSED, FAILED, ERROR = 0, 1, 2
 
 _kept_until_exit: list[object] = []  # so that `main` can leave without freeing it
 
@@ -34,8 +34,6 @@ def run(command: str, given: Given) -> int:
     except UsageError as error:
         console.complain(str(error))
         return ERROR
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except Exception as error:
         from claude_audit.audit.registry import crash
 

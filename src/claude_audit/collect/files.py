@@ -29,13 +29,12 @@ class TooLarge(Refused):
 
 def open_regular(path: Path | str, buffering: int = -1) -> BinaryIO:
     """Open a plain file. A FIFO would block, and a device may never end."""
-    mode = os.lstat(path).st_mode
+    mode, names = os.lstat(path).st_mode, [os.fspath(path)]
     if stat.S_ISLNK(mode):
-        if os.path.basename(os.path.realpath(path)) == CREDENTIALS:
-            raise Refused("it leads to Claude Code's credentials, which the audit never opens")
         mode = os.stat(path).st_mode
-    if os.path.basename(path).lower() == CREDENTIALS:
-        raise Refused("it holds Claude Code's credentials, which the audit never opens")
+        names.append(os.path.realpath(path))
+    if any(os.path.basename(name).lower() == CREDENTIALS for name in names):
+        raise Refused("it is Claude Code's credentials file, which the audit never opens")
     if not stat.S_ISREG(mode):
         raise Refused("it is not a regular file")
     return open(path, "rb", buffering)

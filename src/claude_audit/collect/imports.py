@@ -65,12 +65,10 @@ class Loader:
         file = MemoryFile(path, scope, kind, "never", depth=depth, real=real)
         if scope != "managed" and any(matches(p, x.as_posix()) for p in self._excludes for x in {path, real}):
             return [replace(file, reason="in claudeMdExcludes")]
-        if kind == "rule" and real != path and self._needs_approval(real, scope):
-            if self._files.kind(path) == "file":
-                cause = "Claude Code ignores this rule: it links out of the starting folder"
-                self._files.report(Origin(path), cause, "Approve external imports, or put a copy")
-            else:
-                self._files.data(path)  # names what it is instead
+        is_linked_rule = kind == "rule" and real != path and self._files.kind(path) == "file"
+        if is_linked_rule and self._needs_approval(real, scope):
+            cause = "Claude Code ignores this rule: it links out of the starting folder"
+            self._files.report(Origin(path), cause, "Approve external imports, or put a copy")
             return [replace(file, reason="a link that leaves the project, and is not approved")]
         self.seen.add(real)
         try:

@@ -108,7 +108,7 @@ def _days(analysis: Analysis) -> dict[str, Any]:
 
 def _curve(entry: Account) -> dict[str, Any]:
     contexts = entry.contexts
-    peak, last = max(contexts) or 1, max(1, len(contexts) - 1)
+    peak, last = entry.peaks[-1] or 1, max(1, len(contexts) - 1)
     steps = sorted({*range(0, len(contexts), 1 + len(contexts) // CURVE_POINTS), len(contexts) - 1})
     return {
         "title": f"{entry.session.id[:SHORT_ID]} · {day(entry.session.end)} · {dollars(entry.bill.usd)}",

@@ -73,7 +73,7 @@ def session_sheet(
 
 def _chart(entry: Account, width: int) -> Chart:
     contexts = entry.contexts
-    peak = max(contexts) or 1
+    peak = entry.peaks[-1] or 1
     margin = len(f"{peak:,}")
     room = max(10, min(width, 120) - margin - 2)
     per_column, repeat = ceil(len(contexts) / room), min(4, max(1, room // len(contexts)))
