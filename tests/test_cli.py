@@ -127,6 +127,15 @@ def test_colour_only_on_a_terminal(machine, env, coloured):
     assert "\x1b" not in machine.spawn().out
 
 
+def test_a_slow_run_shows_progress_on_a_terminal_only(machine):
+    machine.write({"/bin/crontab": "#!/bin/sh\nsleep 2\n"})
+    reader, writer = pty.openpty()
+    result = machine.spawn(capture_output=False, stdout=subprocess.PIPE, stderr=writer)
+    assert b"Reading logs" in os.read(reader, 4096)
+    assert "Reading logs" not in result.out
+    assert machine.spawn().err == ""
+
+
 def test_a_closed_pipe_keeps_the_verdict(machine):
     reader, writer = os.pipe()
     os.close(reader)

@@ -89,6 +89,12 @@ def test_over_budget_fails_only_when_it_gets_worse(machine, change, status):
     assert (gate(machine).status, gate(machine, "--base", "HEAD~1").status) == (1, status)
 
 
+def test_the_total_is_annotated_on_the_memory_file_that_grew(machine):
+    machine.commit(SMALL).write({"CLAUDE.md": "Do read @docs/guide.md", ".claude/commands/go.md": LINE})
+    (total,) = machine.findings("memory-total-size", "--base", "HEAD")
+    assert total["path"] == str(machine.path("CLAUDE.md"))
+
+
 def test_a_checkout_with_crlf_is_no_change(machine):
     machine.commit(SMALL | GROWN).write({"docs/guide.md": GROWN["docs/guide.md"].replace("\n", "\r\n")})
     assert machine.report("--base", "HEAD")["base"]["files"] == []

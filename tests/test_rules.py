@@ -143,6 +143,12 @@ def test_an_agents_own_ttl_gives_way_to_the_setting(machine, settings, ttl):
     }
 
 
+@pytest.mark.parametrize(("text", "rows"), [("@a.md", 0), ("@a.md " * 30 + "and words", 1)])
+def test_equal_files_are_duplicates_unless_they_only_import(machine, text, rows):
+    machine.write({"CLAUDE.md": text, "../CLAUDE.md": text})
+    assert len(machine.flagged("memory-duplicate")) == rows
+
+
 def test_no_drift_once_a_file_has_changed(machine):
     machine.write({SETTINGS: {"model": SONNET}}).log(calm())
     later = calm().time + 60

@@ -86,7 +86,9 @@ def memory_total_size(ctx: Context) -> Iterator[Finding]:
     tokens = sum(setup.count(file.text) for file in files)
     severity, verdict = _against_limit(ctx, tokens)
     fix, saved = (None, 0) if severity is GREEN else _trim(ctx, files, tokens)
-    grown = [path for path, (old, new) in ctx.base.changes(setup).items() if new > old] if ctx.base else []
+    changes = ctx.base.changes(setup) if ctx.base else {}
+    paths = [file.path for file in files]
+    grown = [path for path, (old, new) in changes.items() if new > old and path in paths]
     sizes = listed(f"{ctx.where(file.path)} ({setup.count(file.text):,})" for file in files)
     note = (
         f". These are Claude's counts; for {setup.model.value} use --tokenizer"
@@ -98,7 +100,7 @@ def memory_total_size(ctx: Context) -> Iterator[Finding]:
         f"Start-up memory is {verdict}",
         (f"{counted(tokens, 'token')}: {sizes}" if files else "0 files") + note,
         subject="total",
-        at=next(iter([*grown, *(file.path for file in files)]), None),
+        at=next(iter(grown + paths), None),
         fix=fix,
         cost=prices.shared.cost(tokens),
         saving=prices.shared.usd(saved),
@@ -126,7 +128,7 @@ def memory_duplicate(ctx: Context) -> Iterator[Finding]:
     for file in ctx.setup.startup_memory:
         paragraphs = [p.strip() for p in file.text.replace("\r\n", "\n").split("\n\n")]
         whole = "\n\n".join(paragraphs)
-        if all(word.startswith("@") for word in whole.split(maxsplit=20)):
+        if all(word.startswith("@") for word in whole.split()):
             continue  # equal imports name different files in different folders
         parts = (
             [whole]
