@@ -8,14 +8,14 @@ import sys
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
-from claude_audit.analysis import analyse
-from claude_audit.analysis.ledger import account
-from claude_audit.analysis.prices import Prices
-from claude_audit.analysis.replay import on_each_ttl, predicted_loss, surviving_prefix
-from claude_audit.collect.catalog import read_catalog
-from claude_audit.collect.files import Files
-from claude_audit.collect.logs.sessions import find_sessions, read_session
-from claude_audit.model.logs import Chain, Window, ttl_used
+from claude_audit.claude_code.catalog import read_catalog
+from claude_audit.domain.logs import Chain, Window, ttl_used
+from claude_audit.logs.sessions import find_sessions, read_session
+from claude_audit.spend import analyse
+from claude_audit.spend.ledger import account
+from claude_audit.spend.prices import Prices
+from claude_audit.spend.replay import on_each_ttl, predicted_loss, surviving_prefix
+from claude_audit.system.files import Files
 
 
 def predicted_misses(accounts):

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from tests.logs import START, Log
+from tests.log_builder import START, Log
 from tests.machine import Machine
 
 RESULT = 'def total(prices):\n    return sum(prices)  # "cents"\n' * 180

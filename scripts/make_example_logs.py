@@ -3,7 +3,7 @@
 from pathlib import Path
 from random import Random
 
-from tests.logs import OPUS, SONNET, START, Log
+from tests.log_builder import OPUS, SONNET, START, Log
 
 FOLDER = Path(__file__).parents[1] / "fixtures/example/logs"
 CALLS = [

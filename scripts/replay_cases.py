@@ -17,7 +17,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from claude_audit.collect.catalog import read_catalog
+from claude_audit.claude_code.catalog import read_catalog
 from claude_audit.collect.tokens import claude_counter
 from tests import cases
 from tests.machine import FIXTURES

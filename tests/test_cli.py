@@ -9,7 +9,7 @@ import pytest
 import tiktoken
 
 from claude_audit import __version__
-from tests.logs import START, Log
+from tests.log_builder import START, Log
 from tests.machine import PROGRAM
 
 BIG = {"CLAUDE.md": "- Keep every migration reversible.\n" * 700}

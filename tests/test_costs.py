@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from claude_audit.analysis import analyse
-from claude_audit.analysis.cuts import payback, replay_window
-from claude_audit.analysis.prices import Prices
-from claude_audit.analysis.replay import on_each_ttl
-from claude_audit.collect.catalog import read_catalog
-from claude_audit.model.logs import Chain, Observed, Request, Session, Window
-from claude_audit.model.spend import Restart
-from tests.logs import OPUS, SONNET, START, Log
+from claude_audit.claude_code.catalog import read_catalog
+from claude_audit.domain.logs import Chain, Observed, Request, Session, Window
+from claude_audit.domain.spend import Restart
+from claude_audit.spend import analyse
+from claude_audit.spend.cuts import payback, replay_window
+from claude_audit.spend.prices import Prices
+from claude_audit.spend.replay import on_each_ttl
+from tests.log_builder import OPUS, SONNET, START, Log
 from tests.machine import slug
 
 CATALOG = read_catalog()

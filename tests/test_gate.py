@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from tests.logs import Log
+from tests.log_builder import Log
 from tests.machine import PROGRAM, REPOSITORY, Machine
 
 LINE = "- Keep every migration reversible.\n"

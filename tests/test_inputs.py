@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_audit.collect import files as files_module
 from claude_audit.collect import tokens
 from claude_audit.collect.memory_text import parse_memory
 from claude_audit.collect.place import locate
-from claude_audit.model import markdown
-from claude_audit.model.document import Document
-from tests.logs import Log
+from claude_audit.domain.document import Document
+from claude_audit.formats import markdown
+from claude_audit.system import files as files_module
+from tests.log_builder import Log
 from tests.machine import FIXTURES, Machine
 
 SETTINGS = ".claude/settings.json"

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claude_audit.audit import workspace
-from claude_audit.collect.files import Files
-from claude_audit.collect.logs import pool, records, sessions
-from claude_audit.collect.logs.commands import command_label
-from claude_audit.model.place import slug
-from tests.logs import START, Log
+from claude_audit.claude_code.folders import slug
+from claude_audit.logs import pool, sessions, stream
+from claude_audit.logs.commands import command_label
+from claude_audit.system.files import Files
+from tests.log_builder import START, Log
 from tests.machine import Machine
 
 TOTALS = (
@@ -93,7 +93,7 @@ def test_a_log_may_vanish_or_grow_after_it_was_listed(machine):
 
 
 def test_long_lines_are_read_up_to_the_limit_and_named_past_it(machine, monkeypatch):
-    monkeypatch.setattr(records, "LONGEST_LINE", 2**20)
+    monkeypatch.setattr(stream, "LONGEST_LINE", 2**20)
     machine.log(Log().reply(note="x" * 600_000).prompt("x" * 3_000_000).reply())
     usage = machine.report()["usage"]
     assert (usage["requests"], usage["skipped_lines"]) == (2, 1)

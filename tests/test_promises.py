@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from claude_audit.render.text import markdown, markdown_table, plain
 from tests import cases
-from tests.logs import Log
+from tests.log_builder import Log
 from tests.machine import Machine
 
 FORMATS = ["table", "markdown", "json", "sarif", "github", "html"]

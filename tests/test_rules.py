@@ -5,7 +5,7 @@ import os
 import pytest
 
 from claude_audit.audit.registry import load_registry
-from tests.logs import OPUS, SONNET, Log
+from tests.log_builder import OPUS, SONNET, Log
 from tests.machine import REPOSITORY
 
 RULES = load_registry().rules

@@ -8,9 +8,9 @@ from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_audit.collect import programs
-from claude_audit.model.schedule import EPOCH, LONG_SPAN, cadence_of, cron_calendar, systemd_calendar
-from tests.logs import START, Log
+from claude_audit.formats.calendars import EPOCH, LONG_SPAN, cadence_of, cron_calendar, systemd_calendar
+from claude_audit.system import programs
+from tests.log_builder import START, Log
 
 SCRIPTS = {
     "~/bin/outer.sh": '#!/bin/bash\r\n# it\'s a wrapper\r\n"$(dirname "$0")/inner.sh"\r\n',

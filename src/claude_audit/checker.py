@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from claude_audit.analysis.prices import Prices
-from claude_audit.model.finding import Basis, Cost, Finding, Rule, Severity
-from claude_audit.model.origin import Area, Origin
-from claude_audit.model.report import Comparison
-from claude_audit.model.setup import Setup
-from claude_audit.model.spend import Analysis
+from claude_audit.domain.finding import Basis, Cost, Finding, Rule, Severity
+from claude_audit.domain.origin import Area, Origin
+from claude_audit.domain.report import Comparison
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import Analysis
+from claude_audit.spend.prices import Prices
 
 __all__ = ["AMBER", "GREEN", "RED", "Checker", "Context", "Cost", "Finding", "Origin"]
 

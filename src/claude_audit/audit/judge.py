@@ -11,12 +11,13 @@ from claude_audit.audit.workspace import Workspace
 from claude_audit.checker import AMBER, GREEN, Context
 from claude_audit.checks.inputs import problem_finding
 from claude_audit.collect.config import require_known
-from claude_audit.model.config import Ignore
-from claude_audit.model.finding import Finding
-from claude_audit.model.origin import AREAS, Problem, UsageError
-from claude_audit.model.place import Place
-from claude_audit.model.report import Comparison, Report
-from claude_audit.model.setup import Setup
+from claude_audit.domain.config import Ignore
+from claude_audit.domain.finding import Finding
+from claude_audit.domain.origin import AREAS
+from claude_audit.domain.place import Place
+from claude_audit.domain.problem import Problem, UsageError
+from claude_audit.domain.report import Comparison, Report
+from claude_audit.domain.setup import Setup
 
 
 def audit(workspace: Workspace) -> Report:
@@ -68,7 +69,7 @@ def _run_checkers(workspace: Workspace, setup: Setup, base: Comparison | None) -
                     Finding.model_validate(f) for f in checkers[name].check(replace(context, rule=rule))
                 ]
             except Exception as error:
-                crashes.append(replace(crash(f"The checker {name}", error), areas=(rule.area or "memory",)))
+                crashes.append(replace(crash(f"The checker {name}", error), input="memory"))
     findings = _with_doubts(findings, setup.problems)
     findings += [problem_finding(context, problem) for problem in _stale(ignores, findings, setup.place)]
     findings = [_after_ignores(finding, ignores, setup.place) for finding in findings]
@@ -79,7 +80,7 @@ def _run_checkers(workspace: Workspace, setup: Setup, base: Comparison | None) -
 
 def _with_doubts(findings: list[Finding], problems: Sequence[Problem]) -> list[Finding]:
     """An area's summary is never GREEN while one of its inputs is unread."""
-    doubted = {area for problem in problems if problem.unread for area in problem.areas}
+    doubted = {problem.area for problem in problems if problem.unread}
     return [
         f.model_copy(
             update={"severity": AMBER, "evidence": f"{f.evidence}; UNKNOWN: not all inputs were read"}
@@ -110,7 +111,6 @@ def _stale(ignores: Sequence[Ignore], findings: list[Finding], place: Place) -> 
             f"The ignore of {i.rule} for {i.subject} matches nothing",
             i.origin,
             "Remove the ignore",
-            areas=(areas[i.rule],),
         )
         for i in ignores
         if i.rule in areas and not any(_covers(i, finding, place) for finding in findings)

@@ -1,9 +1,9 @@
 """Picks the one change to make."""
 
-from claude_audit.model.finding import Finding, Severity
-from claude_audit.model.report import Leverage
-from claude_audit.model.spend import Analysis
-from claude_audit.model.words import dollars
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.report import Leverage
+from claude_audit.domain.spend import Analysis
+from claude_audit.words import dollars
 
 LEAST_SHARE = 0.01
 

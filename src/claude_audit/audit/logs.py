@@ -7,14 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from claude_audit.audit.options import Options
-from claude_audit.collect.files import Files
-from claude_audit.collect.logs.pool import Reading, read_window
-from claude_audit.collect.logs.sessions import find_sessions, log_folders, project_folders
 from claude_audit.collect.place import locate
-from claude_audit.model.logs import Session
-from claude_audit.model.origin import Origin, Problem
-from claude_audit.model.place import Place
-from claude_audit.model.words import counted
+from claude_audit.domain.logs import Session
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.domain.problem import Problem
+from claude_audit.logs.pool import Reading, read_window
+from claude_audit.logs.sessions import find_sessions, log_folders, project_folders
+from claude_audit.system.files import Files
+from claude_audit.words import counted
 
 
 class LogReading:
@@ -47,7 +48,7 @@ class LogReading:
             problems.append(
                 Problem(f"Skipped {what}: {cause}", Origin(Path(min(logs)[0])), unread=not in_part)
             )
-        return [replace(problem, areas=("cache",)) for problem in problems]
+        return [replace(problem, input="logs") for problem in problems]
 
 
 @contextmanager

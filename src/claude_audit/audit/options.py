@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from claude_audit.model.logs import Window
+from claude_audit.domain.logs import Window
 
 
 class Options(Struct, frozen=True, kw_only=True):

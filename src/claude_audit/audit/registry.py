@@ -5,9 +5,10 @@ from importlib.metadata import entry_points
 from typing import NamedTuple
 
 from claude_audit.checker import Checker
-from claude_audit.collect.catalog import read_rule
-from claude_audit.model.finding import Rule
-from claude_audit.model.origin import Origin, Problem, UsageError
+from claude_audit.collect.rule_pages import read_rule
+from claude_audit.domain.finding import Rule
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.problem import Problem, UsageError
 
 GROUP = "claude_audit.checkers"
 
@@ -24,7 +25,7 @@ def crash(what: str, error: BaseException) -> Problem:
     while frame:
         where, frame = f"{frame.tb_frame.f_globals.get('__name__')}:{frame.tb_lineno}", frame.tb_next
     return Problem(
-        f"{what} crashed with {type(error).__name__}", Origin(note=where), areas=("memory",), crashed=True
+        f"{what} crashed with {type(error).__name__}", Origin(note=where), input="memory", crashed=True
     )
 
 

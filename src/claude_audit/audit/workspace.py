@@ -6,25 +6,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from claude_audit.analysis import analyse
-from claude_audit.analysis.prices import Prices
 from claude_audit.audit.facts import collect_facts
 from claude_audit.audit.logs import LogReading
 from claude_audit.audit.options import Options
 from claude_audit.audit.registry import Registry, load_registry
-from claude_audit.collect.catalog import read_catalog
+from claude_audit.claude_code.catalog import read_catalog
 from claude_audit.collect.config import read_config
-from claude_audit.collect.files import Files
 from claude_audit.collect.imports import Loader
-from claude_audit.collect.programs import Programs
-from claude_audit.collect.repository import Shared, at_revision
 from claude_audit.collect.tokens import claude_counter, tiktoken_counter
-from claude_audit.model.config import Config
-from claude_audit.model.logs import Session
-from claude_audit.model.origin import AREAS, Origin, Problem, UsageError
-from claude_audit.model.setup import Facts, Setup, Tokenizer
-from claude_audit.model.spend import Analysis
+from claude_audit.domain.config import Config
+from claude_audit.domain.logs import Session
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.problem import Problem, UsageError
+from claude_audit.domain.setup import Facts, Setup, Tokenizer
+from claude_audit.domain.spend import Analysis
 from claude_audit.resolve import resolve
+from claude_audit.spend import analyse
+from claude_audit.spend.prices import Prices
+from claude_audit.system.files import Files
+from claude_audit.system.programs import Programs
+from claude_audit.system.repository import Shared, at_revision
 
 
 class Workspace:
@@ -139,10 +140,10 @@ class Workspace:
     def _own_problems(self) -> Iterator[Problem]:
         if not self.place.project_only and not self.options.home:
             cause = "HOME is not set, so the user's files were not read"
-            yield Problem(cause, Origin(note="HOME"), "Set HOME, or pass --home", unread=True, areas=AREAS)
+            yield Problem(cause, Origin(note="HOME"), "Set HOME, or pass --home", unread=True)
         if self.place.project_only and (failure := self._shared.failure):
             cause = f"Git-ignored files could not be left out: {failure}"
-            yield Problem(cause, Origin(self.place.repository / ".git"), areas=("memory",))
+            yield Problem(cause, Origin(self.place.repository / ".git"), input="memory")
 
 
 def _probed(facts: Facts) -> Facts:

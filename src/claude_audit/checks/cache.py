@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from statistics import median
 
-from claude_audit.analysis.cuts import cut_advice, restart_of
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key, set_ttl
-from claude_audit.model.finding import Basis, Cost, Finding
-from claude_audit.model.logs import TTL_SECONDS
-from claude_audit.model.origin import Sourced
-from claude_audit.model.spend import BILL_LINES, UNCACHED, Cause, Rebuild
-from claude_audit.model.words import counted, day, duration, listed, times
+from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.domain.finding import Basis, Cost, Finding
+from claude_audit.domain.origin import Sourced
+from claude_audit.domain.spend import BILL_LINES, UNCACHED, Cause, Rebuild
+from claude_audit.spend.cuts import cut_advice, restart_of
+from claude_audit.words import counted, day, duration, listed, times
 
 # What happened, and what to do about it.
 CAUSES: dict[Cause, tuple[str, str | None]] = {

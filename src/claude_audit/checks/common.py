@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from claude_audit.checker import AMBER, GREEN, RED, Checker, Context
-from claude_audit.collect.catalog import rules_folder
-from claude_audit.model.client import SPANS
-from claude_audit.model.finding import Cost, Finding, Severity
-from claude_audit.model.origin import SHELL, Origin
-from claude_audit.model.spend import Account, Rebuild
+from claude_audit.claude_code.catalog import rules_folder
+from claude_audit.claude_code.versions import SPANS
+from claude_audit.domain.finding import Cost, Finding, Severity
+from claude_audit.domain.origin import SHELL, Origin
+from claude_audit.domain.spend import Account, Rebuild
 
 
 def rule(check: Callable[[Context], Iterable[Finding]]) -> Checker:
@@ -66,10 +66,10 @@ def remove(ctx: Context, origin: Origin) -> str:
 
 def set_key(ctx: Context, key: str, value: str | int, now: Origin | None = None) -> str:
     """The edit that makes `value` win over what is set `now`."""
-    if now and now.key.isupper():
+    if now and now.kind == "variable":
         where = "your shell" if now.note == SHELL else ctx.where(now)
         return f"Set {now.key}={value} in {where}"
-    target = now if now and now.is_setting and now.path else ctx.setup.place.user_settings
+    target = now if now and now.is_chosen and now.path else ctx.setup.place.user_settings
     return f'Set "{key}": {value if isinstance(value, int) else f'"{value}"'} in {ctx.where(target)}'
 
 

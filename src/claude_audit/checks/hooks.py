@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import measured, rule
-from claude_audit.model.finding import Finding
-from claude_audit.model.logs import HOOK, SHELL_OUTPUT
-from claude_audit.model.spend import UNATTRIBUTED
-from claude_audit.model.words import counted, dollars, listed
+from claude_audit.domain.finding import Finding
+from claude_audit.domain.logs import HOOK, SHELL_OUTPUT
+from claude_audit.domain.spend import UNATTRIBUTED
+from claude_audit.words import counted, dollars, listed
 
 # The model runs these in order to read what they print, so trimming them is no advice.
 READERS = frozenset(

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from claude_audit.checker import AMBER, Context
 from claude_audit.checks.common import rule
-from claude_audit.model.catalog import canonical
-from claude_audit.model.document import dig
-from claude_audit.model.finding import Finding
-from claude_audit.model.logs import Session, ttl_used
-from claude_audit.model.origin import Area, Origin, Problem
-from claude_audit.model.setup import Setup
-from claude_audit.model.words import counted, listed
+from claude_audit.claude_code.models import canonical
+from claude_audit.domain.finding import Finding
+from claude_audit.domain.logs import Session, ttl_used
+from claude_audit.domain.origin import Area, Origin
+from claude_audit.domain.problem import Problem
+from claude_audit.domain.setup import Setup
+from claude_audit.formats.loose import dig
+from claude_audit.words import counted, listed
 
 
 def _resolved_problems(ctx: Context) -> Iterator[Problem]:
@@ -22,17 +23,17 @@ def _resolved_problems(ctx: Context) -> Iterator[Problem]:
         if ignored and dig(layer.data, "effortLevel") not in (None, setup.effort.value):
             fix = "Choose the effort with /effort, which saves it per model, and remove effortLevel"
             cause = f"Claude Code ignores effortLevel in user settings on {setup.model.value}"
-            yield Problem(cause, layer.origin("effortLevel"), fix, areas=("model",))
+            yield Problem(cause, layer.origin("effortLevel"), fix, input="settings")
     direct = setup.provider == "anthropic" and not setup.gateways and not setup.place.project_only
-    if direct and setup.tokenizer.foreign and setup.model.origin.is_setting:
+    if direct and setup.tokenizer.foreign and setup.model.origin.is_chosen:
         cause = f"{setup.model.value} is no Claude model or alias, and no gateway is set"
-        yield Problem(cause, setup.model.origin, "Correct the model's name", areas=("model",))
+        yield Problem(cause, setup.model.origin, "Correct the model's name", input="settings")
     for server in setup.mcp_servers:
         if server.probe and server.probe.failure:
             yield Problem(
                 f"MCP server {server.name} was not probed: {server.probe.failure}",
                 server.origin,
-                areas=("tools",),
+                input="servers",
             )
     for model, requests in sorted(ctx.analysis.unpriced_models.items()) if ctx.analysis else ():
         fix = f'Add a [prices."{model}"] table to .claude-audit.toml'
@@ -40,7 +41,7 @@ def _resolved_problems(ctx: Context) -> Iterator[Problem]:
             f"No price is known for {model}",
             Origin(note=f"{counted(requests, 'request')} not priced"),
             fix,
-            areas=("cache",),
+            input="logs",
         )
 
 
@@ -53,7 +54,7 @@ def problem_finding(ctx: Context, problem: Problem) -> Finding:
         f"{where}: UNKNOWN" if problem.unread or not (is_file or any(map(str.isdigit, where))) else where,
         at=origin,
         detail=problem.cause,
-        area=problem.areas[0],
+        area=problem.area,
         fix=f"{problem.fix} in {where}" if problem.fix and (is_file or origin.line) else problem.fix,
     )
 
@@ -87,7 +88,7 @@ def _differences(setup: Setup, session: Session) -> Iterator[tuple[Area, str, st
     if unknown and setup.changed.get(setup.place.state_file, 0) < first.time:
         yield "tools", "MCP servers", listed(unknown), "no such server"
     if (
-        setup.model.origin.is_setting
+        setup.model.origin.is_chosen
         and not setup.switches
         and canonical(first.model) != canonical(setup.model.value)
     ):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.analysis.moves import propose_moves
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import Carrying, rule
-from claude_audit.model.finding import Cost, Finding, Severity
-from claude_audit.model.logs import AGENT_CALL, SKILL_CALL
-from claude_audit.model.memory import MemoryFile
-from claude_audit.model.words import counted, listed
+from claude_audit.domain.finding import Cost, Finding, Severity
+from claude_audit.domain.logs import AGENT_CALL, SKILL_CALL
+from claude_audit.domain.memory import MemoryFile
+from claude_audit.memory_plan.moves import propose_moves
+from claude_audit.words import counted, listed
 
 SHORTEST_REPEAT = 80  # characters: shorter paragraphs repeat by chance
 

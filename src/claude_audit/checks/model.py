@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from claude_audit.analysis.replay import on_model
 from claude_audit.checker import AMBER, GREEN, Context
 from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key
-from claude_audit.model.catalog import canonical
-from claude_audit.model.finding import Finding, Severity
-from claude_audit.model.origin import Origin
-from claude_audit.model.setup import Switch
-from claude_audit.model.spend import Account, Rebuild
-from claude_audit.model.words import counted, times
+from claude_audit.claude_code.models import canonical
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.setup import Switch
+from claude_audit.domain.spend import Account, Rebuild
+from claude_audit.spend.replay import on_model
+from claude_audit.words import counted, times
 
 BY_HAND, EFFORT = "by hand", "effort"
 
 
 def _source(ctx: Context, origin: Origin) -> str:
-    return f"{origin.key} in {ctx.where(origin)}" if origin.key.isupper() else ctx.where(origin)
+    return f"{origin.key} in {ctx.where(origin)}" if origin.kind == "variable" else ctx.where(origin)
 
 
 @rule

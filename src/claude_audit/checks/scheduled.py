@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from claude_audit.analysis.fires import Fires, logged_fires
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import measured, rule, set_ttl
-from claude_audit.model.finding import Cost, Finding
-from claude_audit.model.logs import TTL_SECONDS, WAKE_UPS
-from claude_audit.model.schedule import Cadence, Job
-from claude_audit.model.words import counted, dollars, duration
+from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.domain.finding import Cost, Finding
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.logs import WAKE_UPS
+from claude_audit.formats.calendars import Cadence
+from claude_audit.spend.fires import Fires, logged_fires
+from claude_audit.words import counted, dollars, duration
 
 NOT_COVERED = "not seen: cloud routines, Windows Task Scheduler"
 NOUNS = {

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from claude_audit.analysis.replay import on_model
 from claude_audit.checker import AMBER, GREEN, Context
 from claude_audit.checks.common import measured, rule
-from claude_audit.model.catalog import family
-from claude_audit.model.finding import Finding
-from claude_audit.model.setup import Agent
-from claude_audit.model.spend import Account
-from claude_audit.model.words import counted, listed
+from claude_audit.claude_code.models import family
+from claude_audit.domain.finding import Finding
+from claude_audit.domain.listings import Agent
+from claude_audit.domain.spend import Account
+from claude_audit.spend.replay import on_model
+from claude_audit.words import counted, listed
 
 CHEAPER: dict[str | None, str] = {"fable": "sonnet", "opus": "sonnet", "sonnet": "haiku"}
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import Carrying, remove, rule
-from claude_audit.model.client import SPANS
-from claude_audit.model.finding import Cost, Finding
-from claude_audit.model.logs import MCP, Session
-from claude_audit.model.setup import McpServer
-from claude_audit.model.words import counted, day, listed
+from claude_audit.claude_code.versions import SPANS
+from claude_audit.domain.finding import Cost, Finding
+from claude_audit.domain.logs import MCP, Session
+from claude_audit.domain.servers import McpServer
+from claude_audit.words import counted, day, listed
 
 GATEWAY_CURES = ("gateway", "old-gateway")
 

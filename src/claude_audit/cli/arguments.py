@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from claude_audit.audit.options import Options
-from claude_audit.model.logs import Window
-from claude_audit.model.origin import UsageError
+from claude_audit.domain.logs import Window
+from claude_audit.domain.problem import UsageError
 
 SPAN_UNITS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 

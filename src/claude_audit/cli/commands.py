@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from claude_audit.audit.logs import start_reading
 from claude_audit.cli import console
 from claude_audit.cli.arguments import options_from
-from claude_audit.model.origin import UsageError
+from claude_audit.domain.problem import UsageError
 
 if TYPE_CHECKING:
     from claude_audit.audit.workspace import Workspace
@@ -51,7 +51,7 @@ def _screen() -> "Screen":
 
 def _audit(workspace: "Workspace", given: Given) -> tuple[str, int]:
     from claude_audit.audit.judge import audit
-    from claude_audit.model.finding import Severity
+    from claude_audit.domain.finding import Severity
 
     output, fail_on = given["output"] or "table", given["fail_on"] or "red"
     render = import_module(f"claude_audit.render.{output}").render
@@ -87,11 +87,11 @@ def _usage(workspace: "Workspace", given: Given) -> tuple[str, int]:
 
 
 def _session(workspace: "Workspace", given: Given) -> tuple[str, int]:
-    from claude_audit.analysis import conversation_of
-    from claude_audit.analysis.cuts import restart_of
-    from claude_audit.model.logs import newest_first
-    from claude_audit.model.words import listed
+    from claude_audit.domain.logs import newest_first
     from claude_audit.render.session import session_sheet
+    from claude_audit.spend import conversation_of
+    from claude_audit.spend.cuts import restart_of
+    from claude_audit.words import listed
 
     analysis, wanted = workspace.analysis, given["session_id"] or ""
     found = [s for s in newest_first(analysis.sessions) if s.id.startswith(wanted)] if analysis else []
@@ -126,7 +126,7 @@ def _explain(workspace: "Workspace", given: Given) -> tuple[str, int]:
 def _warn(workspace: "Workspace", area: str) -> None:
     """These commands have no row for an input that could not be read."""
     for problem in workspace.log_problems if area == "cache" else workspace.setup.problems:
-        if area in problem.areas:
+        if area == problem.area:
             console.complain(f"{workspace.place.where(problem.origin)}: {problem.cause}")
 
 

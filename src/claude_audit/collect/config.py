@@ -6,14 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints, ValidationError
 
-from claude_audit.collect.files import Files
-from claude_audit.collect.syntax import UTF16
-from claude_audit.model.catalog import Price
-from claude_audit.model.config import Config, Ignore
-from claude_audit.model.document import typed
-from claude_audit.model.finding import Frozen, Rule
-from claude_audit.model.origin import Origin, UsageError
-from claude_audit.model.place import Place
+from claude_audit.claude_code.models import Price
+from claude_audit.domain.config import Config, Ignore
+from claude_audit.domain.finding import Frozen, Rule
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.domain.problem import UsageError
+from claude_audit.formats.loose import typed
+from claude_audit.formats.syntax import UTF16
+from claude_audit.system.files import Files
 
 CONFIG_NAME = ".claude-audit.toml"
 

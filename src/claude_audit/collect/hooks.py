@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from claude_audit.collect.files import Files
 from claude_audit.collect.plugins import Plugin
-from claude_audit.collect.shell import Trace, program_name
-from claude_audit.model.document import Document, Key, dig, strings, typed
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
-from claude_audit.model.setup import Hook
+from claude_audit.collect.shell import Trace
+from claude_audit.domain.document import Document
+from claude_audit.domain.hooks import Hook
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import Key, dig, strings, typed
+from claude_audit.formats.shell_words import program_name
+from claude_audit.system.files import Files
 
 # A malformed hook on these events drops the settings file; on others, only the hook.
 GUARD_EVENTS = ("PreToolUse", "PermissionRequest")

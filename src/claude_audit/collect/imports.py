@@ -5,8 +5,6 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
-from claude_audit.collect.files import Files, TooLarge
-from claude_audit.collect.globs import expand_braces, matches
 from claude_audit.collect.memory_text import (
     MOST_AT_SIGNS,
     Reference,
@@ -14,11 +12,13 @@ from claude_audit.collect.memory_text import (
     scope_mistake,
     scoping_patterns,
 )
-from claude_audit.model.document import strings
-from claude_audit.model.memory import LARGEST_MEMORY_FILE, BrokenImport, Loading, MemoryFile, MemoryKind
-from claude_audit.model.origin import Origin, Scope
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
+from claude_audit.domain.memory import LARGEST_MEMORY_FILE, BrokenImport, Loading, MemoryFile, MemoryKind
+from claude_audit.domain.origin import Origin, Scope
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.globs import expand_braces, matches
+from claude_audit.formats.loose import strings
+from claude_audit.system.files import Files, TooLarge
 
 MOST_HOPS = 4
 IMPORTED_EXTENSIONS = frozenset(

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from claude_audit.collect.files import Files
+from claude_audit.claude_code.variables import TRUE_WORDS
 from claude_audit.collect.memory_text import scoping_patterns
 from claude_audit.collect.plugins import MANIFEST, Plugin
-from claude_audit.collect.syntax import Page, split_page
-from claude_audit.model.document import strings, typed
-from claude_audit.model.origin import Origin, Scope, Sourced
-from claude_audit.model.place import Place
-from claude_audit.model.settings import TRUE_WORDS, Settings
-from claude_audit.model.setup import Agent, Prompt, Skill
+from claude_audit.domain.listings import Agent, Prompt, Skill
+from claude_audit.domain.origin import Origin, Scope, Sourced
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import strings, typed
+from claude_audit.formats.syntax import Page, split_page
+from claude_audit.system.files import Files
 
 LONGEST_AGENT_NAME = 256
 LONGEST_FIRST_LINE = 100
@@ -73,8 +74,8 @@ class Listings:
                 break
             folders.append(folder / ".claude" / kind)
             if folder == place.git_root:
-                if place.key != folder and not self._files.kind(folders[-1]):
-                    folders.append(place.key / ".claude" / kind)
+                if place.state_folder != folder and not self._files.kind(folders[-1]):
+                    folders.append(place.state_folder / ".claude" / kind)
                 break
         project = [Source(folder, "project") for folder in folders]
         return (
@@ -173,7 +174,9 @@ class Listings:
             label=f"{name} ({declared})" if renamed else name,
             description="" if override == "name-only" else text,
             listed=not hidden,
-            model=Sourced(model, Origin(path, page.line("model"), "model")) if model else None,
+            model=Sourced(model, Origin(path, page.line("model"), ("model",), kind="setting"))
+            if model
+            else None,
         )
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claude_audit.collect.files import Files
+from claude_audit.claude_code.tools import server_id
 from claude_audit.collect.plugins import Plugin
-from claude_audit.model.document import Document, Key, dig, strings, typed
-from claude_audit.model.logs import server_id
-from claude_audit.model.origin import Origin, Scope
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
-from claude_audit.model.setup import McpServer
+from claude_audit.domain.document import Document
+from claude_audit.domain.origin import Origin, Scope
+from claude_audit.domain.place import Place
+from claude_audit.domain.servers import McpServer
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import Key, dig, strings, typed
+from claude_audit.system.files import Files
 
 REMOTE_TYPES = ("http", "streamable-http", "sse", "ws")
 UNREAD_FILES = ("mcp.json", ".mcp.json")

@@ -5,13 +5,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from claude_audit.collect.files import Files
+from claude_audit.claude_code.folders import slug
+from claude_audit.claude_code.variables import FALSE_WORDS
 from claude_audit.collect.imports import Loader
 from claude_audit.collect.memory_text import capped, parse_memory
-from claude_audit.model.memory import BrokenImport, MemoryFile, ProjectTree
-from claude_audit.model.origin import Scope
-from claude_audit.model.place import Place, slug
-from claude_audit.model.settings import FALSE_WORDS, Settings
+from claude_audit.domain.memory import BrokenImport, MemoryFile
+from claude_audit.domain.origin import Scope
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.domain.tree import ProjectTree
+from claude_audit.system.files import Files
 
 AGENTS_MD_PLUGINS = ("cc-plugin-agents-md@builtin", "agents-md@builtin")
 
@@ -57,7 +60,9 @@ def _shared_folders(place: Place) -> Iterator[tuple[Path, bool]]:
     for folder in reversed(place.folders):
         # A worktree nested in its main checkout would otherwise get every file twice.
         outer = (
-            place.git_root and folder.is_relative_to(place.key) and not folder.is_relative_to(place.git_root)
+            place.git_root
+            and folder.is_relative_to(place.state_folder)
+            and not folder.is_relative_to(place.git_root)
         )
         yield folder, not outer
 
@@ -122,7 +127,7 @@ def _auto_memory(files: Files, place: Place, settings: Settings) -> list[MemoryF
     if off and not forced_on:
         return []
     named = settings.shell.get("CLAUDE_CONFIG_DIR") and settings.shell.get("CLAUDE_CODE_PROJECT_DIR_NAME")
-    folder = place.config / "projects" / (named or slug(place.key)) / "memory"
+    folder = place.config / "projects" / (named or slug(place.state_folder)) / "memory"
     moved = settings.value("autoMemoryDirectory") or ""
     if moved.startswith("~/") or Path(moved).is_absolute():
         folder = place.expand(moved, place.cwd)

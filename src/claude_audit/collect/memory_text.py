@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from claude_audit.collect.globs import expand_braces
-from claude_audit.collect.syntax import Page, split_page
-from claude_audit.model.document import strings
-from claude_audit.model.markdown import Block, blocks, lines_of, text_runs
+from claude_audit.formats.globs import expand_braces
+from claude_audit.formats.loose import strings
+from claude_audit.formats.markdown import Block, blocks, lines_of, text_runs
+from claude_audit.formats.syntax import Page, split_page
 
 BOM = "\ufeff"
 MOST_AT_SIGNS = 20_000

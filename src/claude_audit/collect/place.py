@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from claude_audit.collect.files import Files
-from claude_audit.model.place import NO_HOME, Place
-
-MANAGED_FOLDERS = {"darwin": "Library/Application Support/ClaudeCode", "win32": "Program Files/ClaudeCode"}
+from claude_audit.claude_code.folders import MANAGED_FOLDERS
+from claude_audit.domain.place import NO_HOME, Place
+from claude_audit.system.files import Files
 
 
 def locate(

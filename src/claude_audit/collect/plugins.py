@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from claude_audit.collect.files import Files
-from claude_audit.model.document import Document, dig, strings, typed
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
+from claude_audit.domain.document import Document
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import dig, strings, typed
+from claude_audit.system.files import Files
 
 MANIFEST = ".claude-plugin/plugin.json"
 DEFAULT_FILES = {"hooks": "hooks/hooks.json", "mcpServers": ".mcp.json"}
@@ -64,7 +65,11 @@ def _from_marketplaces(files: Files, place: Place, settings: Settings) -> Iterat
         if not (enabled and enabled.value and (marketplace := typed(dict, marketplaces, market))):
             continue
         installs = typed(list, installed, "plugins", plugin_id)
-        here = [i for i in installs if typed(str, i, "projectPath") in ("", str(place.cwd), str(place.key))]
+        here = [
+            i
+            for i in installs
+            if typed(str, i, "projectPath") in ("", str(place.cwd), str(place.state_folder))
+        ]
         if installs and not here:
             continue
         cached = typed(str, here, 0, "installPath")

@@ -17,10 +17,10 @@ from mcp.client.streamable_http import streamable_http_client
 from msgspec.structs import replace
 
 from claude_audit.collect.shell import expand
-from claude_audit.model.document import strings, typed
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
-from claude_audit.model.setup import McpServer, Probe
+from claude_audit.domain.place import Place
+from claude_audit.domain.servers import McpServer, Probe
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import strings, typed
 
 PROBE_SECONDS = 10
 LONGEST_DESCRIPTION = 4096  # Claude Code cuts descriptions and instructions here

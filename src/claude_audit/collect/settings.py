@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from claude_audit.collect.files import MIB, Files
 from claude_audit.collect.hooks import malformed_guard
-from claude_audit.model.document import Document, Key, dig
-from claude_audit.model.origin import Scope
-from claude_audit.model.place import Place
-from claude_audit.model.settings import Settings
+from claude_audit.domain.document import Document
+from claude_audit.domain.origin import Scope
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import Key, dig
+from claude_audit.system.files import MIB, Files
 
 LARGEST_STATE_FILE = 128 * MIB
 SETTINGS_EFFORTS = ("low", "medium", "high", "xhigh")
@@ -39,7 +40,7 @@ def read_settings(files: Files, place: Place, shell: Mapping[str, str]) -> Setti
         scopes[path] = scope  # in the home folder, the project's file is the user's
     layers = [layer for path, scope in scopes.items() if (layer := _read_layer(files, path, scope))]
     state = files.json(place.state_file, "user", LARGEST_STATE_FILE) or Document(place.state_file, "", {})
-    return Settings(tuple(layers), state, place.key.as_posix(), shell)
+    return Settings(tuple(layers), state, place.state_folder.as_posix(), shell)
 
 
 def _settings_files(files: Files, place: Place) -> Iterator[tuple[Path, Scope]]:
@@ -48,8 +49,8 @@ def _settings_files(files: Files, place: Place) -> Iterator[tuple[Path, Scope]]:
         if not path.name.startswith("."):
             yield path, "managed"
     yield place.managed / "managed-settings.json", "managed"
-    if place.key != place.home and place.platform != "win32":
-        yield place.key / ".claude/settings.local.json", "local"
+    if place.state_folder != place.home and place.platform != "win32":
+        yield place.state_folder / ".claude/settings.local.json", "local"
     yield place.cwd / ".claude/settings.local.json", "local"
     yield place.cwd / ".claude/settings.json", "project"
     yield place.config / "settings.json", "user"
@@ -58,7 +59,7 @@ def _settings_files(files: Files, place: Place) -> Iterator[tuple[Path, Scope]]:
 def _read_layer(files: Files, path: Path, scope: Scope) -> Document | None:
     if not (layer := files.json(path, scope)):
         return None
-    from claude_audit.collect.settings_schema import wrong_value  # building it takes a moment
+    from claude_audit.claude_code.settings_schema import wrong_value  # building it takes a moment
 
     if wrong := wrong_value(layer.data) or malformed_guard(layer.data):
         keys, demand = wrong

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 
-from claude_audit.collect.files import MIB, Files, TooLarge
-from claude_audit.model.place import Place
+from claude_audit.domain.place import Place
+from claude_audit.formats.shell_words import program_name
+from claude_audit.system.files import MIB, Files, TooLarge
 
 DEEPEST_SCRIPT = 6
 LONGEST_WORD = 4096
@@ -43,7 +44,6 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTING = re.compile(r"""'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\(.)""", re.DOTALL)
-_LIKE_A_KEY = re.compile(r"[A-Z]{4}|[0-9]{5}|[A-Za-z0-9]{20}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
 _LOOKUP = re.compile(r"(?:\$\(|`)(?:which|command -v) ([\w-]+)[)`]")
@@ -77,12 +77,6 @@ def split_commands(text: str) -> Iterator[list[str]]:
                 at, heredoc = closing.end() if closing else len(text), ""
         heredoc, redirected = token["heredoc"] or heredoc, bool(token["redirect"])
     yield words
-
-
-def program_name(word: str) -> str:
-    """A program's name if it looks like one, so that no stray text reaches a report."""
-    name = re.split(r"[/\\]", word)[-1].removesuffix(".exe")
-    return name if re.fullmatch(r"[\w.+-]{1,40}", name) and not _LIKE_A_KEY.search(name) else "a command"
 
 
 class Trace:

@@ -3,8 +3,8 @@
 import re
 from functools import cache
 
-from claude_audit.model.memory import CountTokens
-from claude_audit.model.origin import UsageError
+from claude_audit.domain.memory import CountTokens
+from claude_audit.domain.problem import UsageError
 
 # ctok counts a whole one-message request. This is the part that is not the text.
 FRAMES = {"3.0": 7, "4.7": 11, "4.8": 6}

@@ -3,8 +3,8 @@
 from collections import deque
 from pathlib import Path
 
-from claude_audit.collect.files import Files
-from claude_audit.model.memory import ProjectTree
+from claude_audit.domain.tree import ProjectTree
+from claude_audit.system.files import Files
 
 MOST_FOLDERS = 400
 NOT_SOURCE = frozenset({"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from claude_audit.model.finding import Rule
+from claude_audit.domain.finding import Rule
 from claude_audit.render.sheet import Sheet, Table
 
 

@@ -1,7 +1,7 @@
 """The report as GitHub Actions annotations."""
 
-from claude_audit.model.finding import Finding, Severity
-from claude_audit.model.report import Report
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.report import Report
 from claude_audit.render.rows import cost_text
 from claude_audit.render.text import plain
 

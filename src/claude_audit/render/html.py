@@ -7,12 +7,12 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from claude_audit.model.report import Report
-from claude_audit.model.spend import BILL_LINES, Account, Analysis
-from claude_audit.model.words import counted, day, dollars, percent
+from claude_audit.domain.report import Report
+from claude_audit.domain.spend import BILL_LINES, Account, Analysis
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.text import plain
 from claude_audit.render.usage import SHORT_ID, grouped
+from claude_audit.words import counted, day, dollars, percent
 
 MOST_BARS = 12
 MOST_SESSIONS = 4

@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from claude_audit.model.origin import Origin
-from claude_audit.model.report import Report
-from claude_audit.model.setup import Setup
-from claude_audit.model.spend import CAUSES, Analysis, Bill
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.report import Report
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import CAUSES, Analysis, Bill
 
 SCHEMA_VERSION = 1
 
@@ -57,7 +57,7 @@ def totals(bill: Bill) -> dict[str, Any]:
 
 def _source(origin: Origin) -> str:
     where = str(origin.path or origin.note) + (f":{origin.line}" if origin.line else "")
-    return f"{origin.key} in {where}" if origin.key.isupper() else where
+    return f"{origin.key} in {where}" if origin.kind == "variable" else where
 
 
 def _setup(setup: Setup, analysis: Analysis | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The report as Markdown, ready to paste."""
 
-from claude_audit.model.report import Report
+from claude_audit.domain.report import Report
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.text import markdown, markdown_table
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from claude_audit.analysis.moves import outline, propose_moves
-from claude_audit.model.memory import MemoryFile
-from claude_audit.model.setup import Setup
-from claude_audit.model.words import counted, percent
+from claude_audit.domain.memory import MemoryFile
+from claude_audit.domain.setup import Setup
+from claude_audit.memory_plan.moves import outline, propose_moves
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
+from claude_audit.words import counted, percent
 
 HEADINGS = {"startup": "LOADS AT START", "on-demand": "LOADS ON DEMAND", "never": "DOES NOT LOAD"}
 MOST_SECTIONS = 40

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from claude_audit.model.finding import Finding, Severity
-from claude_audit.model.report import Report
-from claude_audit.model.spend import Analysis
-from claude_audit.model.words import counted, day, dollars, listed, percent
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.report import Report
+from claude_audit.domain.spend import Analysis
+from claude_audit.words import counted, day, dollars, listed, percent
 
 HEADERS = ["FINDING", "SEVERITY", "EVIDENCE", "COST"]
 MOST_ALIKE = 3

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import quote
 
 from claude_audit import __version__
-from claude_audit.model.finding import Finding, Severity
-from claude_audit.model.report import Report
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.report import Report
 from claude_audit.render.github import message, repository_path
 
 BASELINE_STATES = {"new": "new", "worse": "updated", "same": "unchanged"}

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from claude_audit.model.finding import Finding, Frozen
-from claude_audit.model.memory import Loading
-from claude_audit.model.spend import Cause
+from claude_audit.domain.finding import Finding, Frozen
+from claude_audit.domain.memory import Loading
+from claude_audit.domain.spend import Cause
 
 
 class Setting[T](Frozen):

@@ -5,12 +5,12 @@ from math import ceil
 
 from msgspec.structs import asdict
 
-from claude_audit.analysis.cuts import cut_advice, payback
-from claude_audit.analysis.sources import largest_jumps
-from claude_audit.model.spend import Account, Analysis, CutAdvice, Payback, Restart
-from claude_audit.model.words import counted, day, dollars, duration
+from claude_audit.domain.spend import Account, Analysis, CutAdvice, Payback, Restart
 from claude_audit.render.json import instant, totals
 from claude_audit.render.sheet import Chart, Sheet, Table
+from claude_audit.spend.cuts import cut_advice, payback
+from claude_audit.spend.sources import largest_jumps
+from claude_audit.words import counted, day, dollars, duration
 
 CHART_HEIGHT = 10
 MOST_JUMPS = 8

@@ -4,7 +4,7 @@ from itertools import accumulate, zip_longest
 
 from rich.cells import cell_len
 
-from claude_audit.model.report import Report
+from claude_audit.domain.report import Report
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.terminal import Screen, pad, wrap
 from claude_audit.render.text import plain

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from claude_audit.analysis.ledger import bills_by
-from claude_audit.model.logs import Request
-from claude_audit.model.place import Place
-from claude_audit.model.spend import BILL_LINES, Account, Analysis, Bill
-from claude_audit.model.words import counted, dollars, listed, percent
+from claude_audit.domain.logs import Request
+from claude_audit.domain.place import Place
+from claude_audit.domain.spend import BILL_LINES, Account, Analysis, Bill
 from claude_audit.render.json import totals
 from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
+from claude_audit.spend.ledger import bills_by
+from claude_audit.words import counted, dollars, listed, percent
 
 MOST_ROWS = 25
 SHORT_ID = 8

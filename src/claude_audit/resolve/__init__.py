@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from claude_audit.model.catalog import Catalog
-from claude_audit.model.client import Client, version_numbers
-from claude_audit.model.logs import Session, newest_first
-from claude_audit.model.memory import CountTokens, MemoryFile
-from claude_audit.model.origin import Origin
-from claude_audit.model.setup import Facts, Setup, Tokenizer
+from claude_audit.claude_code.models import Catalog
+from claude_audit.claude_code.versions import version_numbers
+from claude_audit.domain.client import Client
+from claude_audit.domain.logs import Session, newest_first
+from claude_audit.domain.memory import CountTokens, MemoryFile
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.setup import Facts, Setup, Tokenizer
 from claude_audit.resolve import cache, jobs, listings, tools
 from claude_audit.resolve.models import Models
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from claude_audit.model.catalog import family
-from claude_audit.model.logs import TTL_SECONDS, Session, ttl_used
-from claude_audit.model.origin import Origin, Sourced
-from claude_audit.model.setup import Agent
+from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.claude_code.models import family
+from claude_audit.domain.listings import Agent
+from claude_audit.domain.logs import Session, ttl_used
+from claude_audit.domain.origin import Origin, Sourced
 from claude_audit.resolve.models import Models
 
 API_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -24,7 +25,7 @@ def main_ttl(models: Models, model: str) -> Sourced[str | None]:
     if models.newest and (logged := ttl_used(models.newest.conversation)):
         return Sourced(logged, models.newest.origin)
     if (
-        models.provider.origin.is_setting
+        models.provider.origin.is_chosen
         or settings.get("apiKeyHelper")
         or any(map(settings.variable, API_CREDENTIALS))
     ):
@@ -46,7 +47,7 @@ def subagent_ttl(models: Models, sessions: list[Session]) -> Sourced[str | None]
 
 def with_ttl(agent: Agent, shared: Sourced[str | None]) -> Agent:
     """An agent's own TTL gives way to every setting but ENABLE_PROMPT_CACHING_1H."""
-    overruled = shared.origin.is_setting and not shared.origin.key.startswith("ENABLE_")
+    overruled = shared.origin.is_chosen and not shared.origin.key.startswith("ENABLE_")
     return (
         agent if agent.cache_ttl in TTL_SECONDS and not overruled else replace(agent, cache_ttl=shared.value)
     )

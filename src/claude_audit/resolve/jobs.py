@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from claude_audit.model.logs import WAKE_UPS, LoggedLoop, Session, ttl_used
-from claude_audit.model.schedule import Cadence, Job, cadence_of, cron_calendar
-from claude_audit.model.words import counted
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.logs import WAKE_UPS, LoggedLoop, Session, ttl_used
+from claude_audit.formats.calendars import Cadence, cadence_of, cron_calendar
 from claude_audit.resolve.cache import main_ttl
 from claude_audit.resolve.models import Models
+from claude_audit.words import counted
 
 
 def with_logs(jobs: Sequence[Job], models: Models, model: str, sessions: list[Session]) -> tuple[Job, ...]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from claude_audit.model.catalog import Traits
-from claude_audit.model.client import AGENTS_WITHOUT_MEMORY, BUILT_IN_AGENTS, BUNDLED_SKILLS, ESSENTIAL_SKILLS
-from claude_audit.model.document import typed
-from claude_audit.model.origin import Origin
-from claude_audit.model.settings import Settings
-from claude_audit.model.setup import Agent, Prompt, Skill
+from claude_audit.claude_code.agents import AGENTS_WITHOUT_MEMORY, BUILT_IN_AGENTS
+from claude_audit.claude_code.listings import BUNDLED_SKILLS, ESSENTIAL_SKILLS
+from claude_audit.claude_code.models import Traits
+from claude_audit.domain.listings import Agent, Prompt, Skill
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.loose import typed
 
 LONGEST_DESCRIPTION = 1536
 BUDGET_FRACTION = 0.01

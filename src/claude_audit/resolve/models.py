@@ -5,14 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from claude_audit.model.catalog import Catalog, Provider, canonical, family
-from claude_audit.model.client import CHECKED_VERSION, Client
-from claude_audit.model.document import dig
-from claude_audit.model.logs import Session
-from claude_audit.model.origin import Sourced
-from claude_audit.model.settings import Settings
-from claude_audit.model.setup import Agent, Skill, Switch
-from claude_audit.model.words import listed
+from claude_audit.claude_code.models import Catalog, Provider, canonical, family
+from claude_audit.claude_code.versions import CHECKED_VERSION
+from claude_audit.domain.client import Client
+from claude_audit.domain.listings import Agent, Skill
+from claude_audit.domain.logs import Session
+from claude_audit.domain.origin import Sourced
+from claude_audit.domain.settings import Settings
+from claude_audit.domain.setup import Switch
+from claude_audit.formats.loose import dig
+from claude_audit.words import listed
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 PROVIDERS: dict[str, Provider] = {
@@ -71,7 +73,7 @@ class Models:
     def choice(self, lead: Agent | None) -> Sourced[str]:
         """The main model as the user wrote it."""
         if lead and lead.declared_model not in (None, "inherit"):
-            return Sourced(str(lead.declared_model), replace(lead.origin, key="model"))
+            return Sourced(str(lead.declared_model), replace(lead.origin, keys=("model",), kind="setting"))
         fallback = self.settings.variable("ANTHROPIC_DEFAULT_MODEL")
         # It takes no alias that changes in plan mode.
         if fallback and (
@@ -89,7 +91,7 @@ class Models:
         return Sourced(alias)
 
     def main(self, choice: Sourced[str]) -> Sourced[str]:
-        if choice.origin.path and not choice.origin.is_setting:
+        if choice.origin.path and not choice.origin.is_chosen:
             return choice  # as logged
         planning = self.settings.value("permissions", "defaultMode") == "plan"
         return Sourced(self.id_of(choice.value, planning=planning), choice.origin)

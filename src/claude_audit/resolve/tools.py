@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from claude_audit.model.logs import LoggedServer, Session
-from claude_audit.model.origin import DEFAULT, Sourced
-from claude_audit.model.settings import FALSE_WORDS, Settings
-from claude_audit.model.setup import Deferral, Gateway, McpServer
+from claude_audit.claude_code.variables import FALSE_WORDS
+from claude_audit.domain.logs import LoggedServer, Session
+from claude_audit.domain.origin import DEFAULT, Sourced
+from claude_audit.domain.servers import McpServer
+from claude_audit.domain.settings import Settings
+from claude_audit.domain.setup import Deferral, Gateway
 from claude_audit.resolve.models import Models
 
 CONNECTOR = "claude_ai_"

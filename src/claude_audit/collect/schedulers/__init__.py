@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from claude_audit.collect.files import Files
-from claude_audit.collect.programs import Programs
 from claude_audit.collect.schedulers import cron, launchd, systemd, tasks, workflows
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import Job
-from claude_audit.model.settings import Settings
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.system.files import Files
+from claude_audit.system.programs import Programs
 
 
 def read_jobs(

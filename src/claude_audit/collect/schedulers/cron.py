@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.collect.files import Files, cause_of
-from claude_audit.collect.programs import Programs
 from claude_audit.collect.schedulers.job import job_of, read_cadence
 from claude_audit.collect.shell import Trace
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import Calendar, Job, cron_calendar
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.formats.calendars import Calendar, cron_calendar
+from claude_audit.system.files import Files, cause_of
+from claude_audit.system.programs import Programs
 
 MOST_LINES = 1000
 _VARIABLE = re.compile(r"""([A-Za-z_]\w*)\s*=\s*["']?(.*?)["']?""")

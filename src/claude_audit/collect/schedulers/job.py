@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 
-from claude_audit.collect.files import Files
-from claude_audit.collect.shell import Trace, program_name
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import Cadence, Calendar, Job, JobKind, cadence_of
+from claude_audit.collect.shell import Trace
+from claude_audit.domain.jobs import Job, JobKind
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.formats.calendars import Cadence, Calendar, cadence_of
+from claude_audit.formats.shell_words import program_name
+from claude_audit.system.files import Files
 
 MOST_SCHEDULES = 500
 UPKEEP = frozenset(
@@ -38,7 +40,7 @@ def job_of(
     place: Place, kind: JobKind, name: str, origin: Origin, trace: Trace, cadence: Cadence | None
 ) -> Job:
     folders = [folder for words, folder in trace.commands if _is_claude(words)]
-    own = (place.repository, place.key, *place.worktrees)
+    own = (place.repository, place.state_folder, *place.worktrees)
     elsewhere = bool(folders) and not any(f == place.home or any(map(f.is_relative_to, own)) for f in folders)
     return Job(
         kind,

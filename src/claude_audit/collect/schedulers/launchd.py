@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from claude_audit.collect.files import Files
 from claude_audit.collect.schedulers.job import job_of, read_cadence
 from claude_audit.collect.shell import Trace
-from claude_audit.model.document import dig, strings, typed
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import Job, cron_calendar, every
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.formats.calendars import cron_calendar, every
+from claude_audit.formats.loose import dig, strings, typed
+from claude_audit.system.files import Files
 
 _CRON_FIELDS = ("Minute", "Hour", "Day", "Month", "Weekday")
 

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.collect.files import Files
 from claude_audit.collect.schedulers.job import job_of, read_cadence, runs_claude
 from claude_audit.collect.shell import Trace, split_commands
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import DAY, Cadence, Job, every, systemd_calendar
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.formats.calendars import DAY, Cadence, every, systemd_calendar
+from claude_audit.system.files import Files
 
 type Unit = dict[str, list[tuple[str, Origin]]]
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from claude_audit.collect.files import Files
 from claude_audit.collect.schedulers.job import read_cadence
-from claude_audit.model.document import dig, typed
-from claude_audit.model.origin import Origin
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import DAY, Job, cron_calendar
-from claude_audit.model.settings import Settings
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.origin import Origin
+from claude_audit.domain.place import Place
+from claude_audit.domain.settings import Settings
+from claude_audit.formats.calendars import DAY, cron_calendar
+from claude_audit.formats.loose import dig, typed
+from claude_audit.system.files import Files
 
 # Tasks without maxAgeMs were made before the lifetime grew to 30 days.
 OLD_LIFETIME_MS = 7 * DAY * 1000

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from claude_audit.collect.files import Files
 from claude_audit.collect.schedulers.job import read_cadence, runs_claude
 from claude_audit.collect.shell import Trace
-from claude_audit.model.document import dig, typed
-from claude_audit.model.place import Place
-from claude_audit.model.schedule import Job, cron_calendar
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.place import Place
+from claude_audit.formats.calendars import cron_calendar
+from claude_audit.formats.loose import dig, typed
+from claude_audit.system.files import Files
 
 ACTIONS = ("anthropics/claude-code-action", "anthropics/claude-code-base-action")
 

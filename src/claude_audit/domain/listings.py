@@ -1,0 +1,38 @@
+"""Agents, skills and styles: what Claude Code lists in every request."""
+
+from msgspec import Struct
+
+from claude_audit.domain.origin import Origin, Sourced
+
+
+class Agent(Struct, frozen=True):
+    name: str
+    origin: Origin
+    listing: str = ""  # its line in every request
+    body: str = ""
+    declared_model: str | None = None
+    loads_memory: bool = True
+    built_in: bool = False
+    model: str = ""
+    inherits: bool = False
+    cache_ttl: str | None = None  # as declared, then as resolved
+
+
+class Skill(Struct, frozen=True):
+    """A skill or a command."""
+
+    name: str
+    origin: Origin
+    label: str
+    description: str
+    listed: bool
+    model: Sourced[str] | None = None  # what it switches the conversation to
+    listing: str = ""  # its line in every request
+
+
+class Prompt(Struct, frozen=True):
+    """Text that is sent whole: the selected output style, or the main agent's body."""
+
+    name: str
+    origin: Origin
+    text: str

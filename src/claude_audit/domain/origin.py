@@ -1,0 +1,56 @@
+"""Where a value came from."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from claude_audit.formats.loose import Key
+
+type Area = Literal["memory", "tools", "model", "hooks", "subagents", "scheduled", "cache"]
+type Scope = Literal["managed", "local", "project", "user", "plugin", "account", "log"]
+type OriginKind = Literal["setting", "variable", "log", "other"]
+
+AREAS: tuple[Area, ...] = ("memory", "tools", "model", "hooks", "subagents", "scheduled", "cache")
+SHELL = "the shell"
+
+
+class Origin(Struct, frozen=True):
+    """A line of a file, or a `note` such as "the shell". `keys` lead to the value inside the file."""
+
+    path: Path | None = None
+    line: int | None = None
+    keys: tuple[Key, ...] = ()
+    note: str = ""
+    scope: Scope | None = None
+    kind: OriginKind = "other"
+
+    @classmethod
+    def in_shell(cls, variable: str) -> "Origin":
+        return cls(keys=(variable,), note=SHELL, kind="variable")
+
+    @property
+    def key(self) -> str:
+        """The name of the setting or variable."""
+        names = [key for key in self.keys if isinstance(key, str)]
+        return names[-1] if names else ""
+
+    @property
+    def is_chosen(self) -> bool:
+        """The user chose the value: it is no default, and was not read off a log."""
+        return self.kind in ("setting", "variable")
+
+    @property
+    def is_file(self) -> bool:
+        """The report names it by its path."""
+        return self.path is not None and not self.note
+
+
+DEFAULT = Origin(note="the default")
+
+
+class Sourced[T](Struct, frozen=True):
+    """A value with the place that set it."""
+
+    value: T
+    origin: Origin = DEFAULT

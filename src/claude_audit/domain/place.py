@@ -1,0 +1,60 @@
+"""The folders that a session started in one directory looks at."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from claude_audit.domain.origin import Origin
+
+# Nothing can exist below the null device, so every user file is simply absent.
+NO_HOME = Path(os.devnull)
+
+
+class Place(Struct, frozen=True, kw_only=True):
+    cwd: Path
+    folders: tuple[Path, ...]  # the cwd and its ancestors, nearest first
+    root: Path
+    home: Path
+    config: Path  # ~/.claude, or CLAUDE_CONFIG_DIR
+    state_file: Path  # .claude.json
+    managed: Path
+    git_root: Path | None
+    main_checkout: Path | None  # differs from git_root in a linked worktree
+    worktrees: tuple[Path, ...]
+    platform: str
+    project_only: bool
+
+    @property
+    def state_folder(self) -> Path:
+        """The folder under which Claude Code files this project's state."""
+        return self.main_checkout or self.cwd
+
+    @property
+    def repository(self) -> Path:
+        return self.git_root or self.cwd
+
+    @property
+    def user_settings(self) -> Path:
+        """Where a new setting is best put."""
+        return (self.cwd / ".claude" if self.home == NO_HOME else self.config) / "settings.json"
+
+    def expand(self, name: str, base: Path) -> Path:
+        """A path as users write it: absolute, from `~/`, or relative to `base`."""
+        path = self.home / name[2:] if name == "~" or name.startswith("~/") else base / name
+        return Path(os.path.normpath(path))
+
+    def show(self, path: Path) -> str:
+        """The shortest name that a user in the cwd can still open."""
+        if path.is_relative_to(self.cwd) or path.is_relative_to(self.repository):
+            name = path.relative_to(self.cwd, walk_up=True).as_posix()
+            return name if "." in name or "/" in name else f"./{name}"
+        if path.is_relative_to(self.home):
+            return f"~/{path.relative_to(self.home).as_posix()}"
+        if path.is_relative_to(self.root):
+            return f"/{path.relative_to(self.root).as_posix()}"
+        return str(path)
+
+    def where(self, origin: Origin) -> str:
+        name = origin.note or (self.show(origin.path) if origin.path else "UNKNOWN")
+        return f"{name}:{origin.line}" if origin.line else name

@@ -1,1 +1,0 @@
-"""Typed, frozen facts and findings. Nothing here reads a file or prints."""

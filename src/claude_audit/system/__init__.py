@@ -1,0 +1,1 @@
+"""The only access to the machine: files, git revisions and two programs."""
