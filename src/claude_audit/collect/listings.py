@@ -24,6 +24,7 @@ class Source(NamedTuple):
     folder: Path
     scope: Scope
     prefix: tuple[str, ...] = ()  # the plugin's name
+    plugin: str | None = None
 
 
 class Listings:
@@ -86,7 +87,7 @@ class Listings:
 
     def _plugin_sources(self, key: str, default: str) -> list[Source]:
         return [
-            Source(f, "plugin", (plugin.name,))
+            Source(f, "plugin", (plugin.name,), plugin.id)
             for plugin in self._plugins
             for f in plugin.folders(key, default)
         ]
@@ -117,6 +118,8 @@ class Listings:
             declared_model=typed(str, page.fields, "model").strip() or None,
             cache_ttl=typed(str, page.fields, "experimental", "cacheTtl") or None,
             loads_memory=not _is_true(page.fields.get("omitClaudeMd")),
+            has_frontmatter=page.header is not None,
+            plugin=source.plugin,
         )
 
     def _skill_files(self) -> Iterator[tuple[Source, tuple[str, ...], Path]]:
@@ -125,7 +128,7 @@ class Listings:
         sources = [managed, user, *project, synced]
         for plugin in self._plugins:
             folders = (plugin.root / "skills", *plugin.named_paths("skills"))
-            sources += [Source(folder, "plugin", (plugin.name,)) for folder in folders]
+            sources += [Source(folder, "plugin", (plugin.name,), plugin.id) for folder in folders]
         for source in sources:
             is_skill = source.prefix and self._files.kind(source.folder / SKILL_FILE)
             for folder in [source.folder] if is_skill else self._files.children(source.folder):
@@ -174,6 +177,7 @@ class Listings:
             label=f"{name} ({declared})" if renamed else name,
             description="" if override == "name-only" else text,
             listed=not hidden,
+            plugin=source.plugin,
             model=Sourced(model, Origin(path, page.line("model"), ("model",), kind="setting"))
             if model
             else None,

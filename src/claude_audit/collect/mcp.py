@@ -95,7 +95,9 @@ def _servers(
             files.report(
                 document.origin(*keys, name, "disabled"), cause, "Turn the server off with /mcp, or remove it"
             )
-        yield McpServer(name, server_id(name), scope, origin, entry)
+        yield McpServer(
+            name, server_id(name), scope, origin, entry, always_load=entry.get("alwaysLoad") is True
+        )
 
 
 def _approved(name: str, settings: Settings) -> bool:

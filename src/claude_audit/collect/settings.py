@@ -5,13 +5,23 @@ from pathlib import Path
 
 from claude_audit.collect.hooks import malformed_guard
 from claude_audit.domain.document import Document
-from claude_audit.domain.origin import Scope
+from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
 from claude_audit.formats.loose import Key, dig
+from claude_audit.formats.profiles import export_line
 from claude_audit.system.files import MIB, Files
 
 LARGEST_STATE_FILE = 128 * MIB
+SHELL_PROFILES = (
+    ".zshrc",
+    ".zprofile",
+    ".zshenv",
+    ".bashrc",
+    ".bash_profile",
+    ".profile",
+    ".config/fish/config.fish",
+)
 SETTINGS_EFFORTS = ("low", "medium", "high", "xhigh")
 
 # Keys that Claude Code passes over unless the value is one of these.
@@ -41,6 +51,17 @@ def read_settings(files: Files, place: Place, shell: Mapping[str, str]) -> Setti
     layers = [layer for path, scope in scopes.items() if (layer := _read_layer(files, path, scope))]
     state = files.json(place.state_file, "user", LARGEST_STATE_FILE) or Document(place.state_file, "", {})
     return Settings(tuple(layers), state, place.state_folder.as_posix(), shell)
+
+
+def exported_at(files: Files, place: Place, name: str) -> Origin | None:
+    """The line of the user's shell profile that exports the variable `name`, if one does."""
+    for profile in SHELL_PROFILES:
+        path = place.home / profile
+        with files.quietly():
+            text = files.text(path) or ""
+        if line := export_line(text, name):
+            return Origin(path, line, (name,), kind="variable")
+    return None
 
 
 def _settings_files(files: Files, place: Place) -> Iterator[tuple[Path, Scope]]:

@@ -16,6 +16,8 @@ class Agent(Struct, frozen=True):
     model: str = ""
     inherits: bool = False
     cache_ttl: str | None = None  # as declared, then as resolved
+    has_frontmatter: bool = True  # a plugin's agent loads without any
+    plugin: str | None = None  # the id of the plugin that brings it
 
 
 class Skill(Struct, frozen=True):
@@ -28,6 +30,8 @@ class Skill(Struct, frozen=True):
     listed: bool
     model: Sourced[str] | None = None  # what it switches the conversation to
     listing: str = ""  # its line in every request
+    dropped: bool = False  # its description was left out for want of listing budget
+    plugin: str | None = None  # the id of the plugin that brings it
 
 
 class Prompt(Struct, frozen=True):

@@ -34,14 +34,11 @@ class McpServer(Struct, frozen=True):
     deferred_text: str | None = None  # what it adds to a request in each state
     loaded_text: str | None = None
     seen: float | None = None  # the time of the log that shows its tools
+    always_load: bool = False  # its tools are sent up front, even where others are deferred
 
     @property
     def active(self) -> bool:
         return not self.off
-
-    @property
-    def always_load(self) -> bool:
-        return self.entry.get("alwaysLoad") is True
 
     def turned_off(self, settings: Settings) -> str:
         """Why it is off, by the switches that reach every kind of server."""

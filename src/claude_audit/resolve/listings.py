@@ -25,6 +25,7 @@ def offered_agents(own: Sequence[Agent], settings: Settings) -> list[Agent]:
             declared_model=model,
             loads_memory=name not in AGENTS_WITHOUT_MEMORY,
             built_in=True,
+            has_frontmatter=False,
         )
         for name, model in BUILT_IN_AGENTS.items()
     }
@@ -51,6 +52,7 @@ def within_budget(
     lines = {skill.name: f"- {skill.label}" for skill in listed}
     budget -= ESSENTIAL_SKILLS if settings.value("disableBundledSkills") else BUNDLED_SKILLS
     budget -= sum(_width(line) + 1 for line in lines.values())
+    dropped = set()
     for skill in sorted(
         listed, key=lambda s: -typed(int, settings.state.data, "skillUsage", s.name, "usageCount")
     ):
@@ -60,7 +62,11 @@ def within_budget(
         if text and (size := _width(text) + 2) <= budget:
             lines[skill.name] += f": {text}"
             budget -= size
-    return tuple(replace(skill, listing=lines.get(skill.name, "")) for skill in skills)
+        elif text:
+            dropped.add(skill.name)
+    return tuple(
+        replace(skill, listing=lines.get(skill.name, ""), dropped=skill.name in dropped) for skill in skills
+    )
 
 
 def _width(text: str) -> int:

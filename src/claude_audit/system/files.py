@@ -4,6 +4,7 @@ import json
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -61,6 +62,15 @@ class Files:
 
     def report_encoding(self, path: Path) -> None:
         self.report(Origin(path), f"This file is misread: it has {UTF16}", "Use UTF-8", unread=True)
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """For a look at files that are no input of Claude Code: what goes wrong inside is not reported."""
+        reported = len(self.problems)
+        try:
+            yield
+        finally:
+            del self.problems[reported:]
 
     def real(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
