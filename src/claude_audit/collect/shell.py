@@ -90,6 +90,7 @@ class Trace:
         self.folder = folder
         self.variables = {"HOME": str(place.home), **variables}
         self.commands: list[tuple[list[str], Path]] = []  # each with the folder it runs in
+        self.paths: list[Path] = []
         self.shell_scripts: list[str] = []
         self.other_scripts: list[str] = []
 
@@ -154,7 +155,7 @@ class Trace:
             return
         self._visited.add(path)
         try:
-            data = self._files.read(path, MIB) or b""
+            data = self._files.read(path, 16 * MIB) or b""
         except TooLarge:
             return  # a compiled program
         except OSError as error:
@@ -165,6 +166,7 @@ class Trace:
             if path.suffix in (".sh", *SCRIPT_SUFFIXES):
                 self._files.report_encoding(path)
             return
+        self.paths.append(path)
         if path.suffix in SCRIPT_SUFFIXES or (
             text[:2] == "#!" and INTERPRETERS.search(text.partition("\n")[0])
         ):

@@ -1,0 +1,45 @@
+"""Hook events, kinds and output fields."""
+
+from typing import Literal
+
+type HookKind = Literal["command", "http", "mcp_tool", "prompt", "agent"]
+
+PRE_TOOL_USE = "PreToolUse"
+POST_TOOL_USE = "PostToolUse"
+STOP_EVENTS = ("Stop", "SubagentStop")
+
+# A malformed hook on these events drops the settings file; on others, only the hook.
+GUARD_EVENTS = (PRE_TOOL_USE, "PermissionRequest")
+# Whatever a hook prints on these events enters the context.
+STDOUT_EVENTS = frozenset({"SessionStart", "UserPromptSubmit", "UserPromptExpansion"})
+# On these, the field ADDED_CONTEXT of its answer does.
+CONTEXT_EVENTS = STDOUT_EVENTS | {
+    "Setup",
+    "SubagentStart",
+    PRE_TOOL_USE,
+    POST_TOOL_USE,
+    "PostToolUseFailure",
+    "PostToolBatch",
+    *STOP_EVENTS,
+}
+
+# The field without which a hook of each kind is malformed.
+NEEDED_FIELD: dict[str, str] = {
+    "command": "command",
+    "http": "url",
+    "mcp_tool": "tool",
+    "prompt": "prompt",
+    "agent": "prompt",
+}
+MODEL_KINDS = ("prompt", "agent")
+
+# Fields of what a hook is given, and of what it answers.
+STOP_IS_ACTIVE = "stop_hook_active"
+ADDED_CONTEXT = "additionalContext"
+EVENT_NAME = "hookEventName"
+NEW_INPUT = "updatedInput"
+NEW_OUTPUT = "updatedToolOutput"
+
+SHELL_TOOLS = ("Bash", "PowerShell")
+# Programs that are installed as a hook in order to shorten shell output.
+FILTER_PROGRAMS = frozenset({"rtk", "snip", "squeez"})
