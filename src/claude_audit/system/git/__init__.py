@@ -1,0 +1,1 @@
+"""Reads what git keeps: the index, ignore rules and objects."""

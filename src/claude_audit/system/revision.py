@@ -1,0 +1,199 @@
+"""The files of a repository at a revision, read through git with no checkout."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_audit.system.files import MIB, Files, Kind
+from claude_audit.system.git.checkout import (
+    ABSENT_SUBMODULE,
+    LONGEST_PATH,
+    Checkout,
+    NotCheckedOut,
+    is_checked_out,
+)
+from claude_audit.system.git.entry import Entry, Mode
+from claude_audit.system.git.objects import NotFetched, Objects, Tree
+from claude_audit.system.programs import Programs
+from claude_audit.system.working_tree import WorkingTree
+
+LARGEST_COMPARED = 128 * MIB
+_HASH_BY_ID_LENGTH = {40: "sha1", 64: "sha256"}
+
+
+class _Node(NamedTuple):
+    """An entry, with the repository that holds its object."""
+
+    entry: Entry
+    objects: Objects
+
+    @property
+    def is_folder(self) -> bool:
+        return self.entry.mode in (Mode.FOLDER, Mode.SUBMODULE)
+
+    def tree(self) -> Tree:
+        return self.objects.tree(self.entry.id)
+
+
+class RevisionFiles(WorkingTree):
+    """The working tree as it would be with the revision checked out.
+
+    What the repository does not share still comes from the disk. What is not checked out now cannot be
+    read here either, or its absence would count as a change.
+    """
+
+    def __init__(self, checkout: Checkout, programs: Programs, tree_id: str) -> None:
+        super().__init__(checkout)
+        self.not_fetched: set[Path] = set()  # the paths that failed because the clone lacks an object
+        self._programs = programs
+        self._tree_id = tree_id
+        self._repositories = [Objects(programs, checkout.top)]
+        self._nodes: dict[str, _Node | None] = {"": _Node(Entry(Mode.FOLDER, tree_id), self._repositories[0])}
+
+    def close(self) -> None:
+        """End the git processes."""
+        for objects in self._repositories:
+            objects.close()
+
+    def report_failure(self, path: Path, error: OSError) -> None:
+        if isinstance(error, NotFetched):
+            self.not_fetched.add(path)
+        super().report_failure(path, error)
+
+    def differs(self, real: Path) -> bool:
+        """Whether the working tree differs from the revision at or below this path, readable or not."""
+        name = self._checkout.name_of(real)
+        if name is None or not self._checkout.shares(name):
+            return False
+        is_staged = any(_overlap(name, changed) for changed in self._staged_changes)
+        return is_staged or self._is_edited(real, name)
+
+    @cached_property
+    def _staged_changes(self) -> list[str]:
+        # Against the index, git compares ids alone: it needs no blob and runs no filter.
+        options = ("--cached", "--name-only", "-z", "--ignore-submodules=none")
+        listing = self._programs.git(self._checkout.top, "diff-index", *options, self._tree_id, "--")
+        return os.fsdecode(listing).split("\0")[:-1]
+
+    def _is_edited(self, real: Path, name: str) -> bool:
+        entry = self._checkout.index.entry(name)
+        content = Files().data(real, LARGEST_COMPARED)
+        if entry is None or content is None:
+            return False
+        spellings = (content, content.replace(b"\r\n", b"\n"))
+        return not any(_has_id(spelling, entry.id) for spelling in spellings)
+
+    def _node(self, name: str) -> _Node | None:
+        """Reads only the trees on the way. Raises OSError if one cannot be read."""
+        if name not in self._nodes:
+            self._nodes[name] = self._look_up(name)
+        return self._nodes[name]
+
+    def _look_up(self, name: str) -> _Node | None:
+        folder_name, _, file_name = name.rpartition("/")
+        folder = self._node(folder_name)
+        if folder is None or not folder.is_folder:
+            return None
+        entry = self._tree(folder, folder_name).entry(file_name)
+        if entry is None:
+            return None
+        if entry.mode is not Mode.SUBMODULE:
+            return _Node(entry, folder.objects)
+        objects = Objects(self._programs, self._checkout.top / name)
+        self._repositories.append(objects)
+        return _Node(entry, objects)
+
+    def _tree(self, folder: _Node, name: str) -> Tree:
+        if folder.entry.mode is Mode.SUBMODULE and not is_checked_out(self._checkout.top / name):
+            raise NotCheckedOut(ABSENT_SUBMODULE)
+        return folder.tree()
+
+    def _shares(self, name: str) -> bool:
+        try:
+            return self._node(name) is not None
+        except OSError:
+            return True  # so that the failure is reported
+
+    def _name_in_revision(self, real: Path) -> str | None:
+        """None if the disk answers for this path."""
+        name = self._checkout.name_of(real)
+        if name is None or self._shares(name):
+            return name
+        is_personal = os.path.lexists(real) and not self._checkout.shares(name)
+        return None if is_personal else name
+
+    def _link_target(self, path: Path) -> Path | None:
+        name = self._name_in_revision(path)
+        if name is None:
+            return super()._link_target(path)
+        try:
+            return self._target_in_revision(name)
+        except OSError:
+            return None  # `_kind` meets the same failure, and reports it
+
+    def _target_in_revision(self, name: str) -> Path | None:
+        node = self._node(name)
+        if node is None or node.entry.mode is not Mode.LINK:
+            return None
+        return Path(os.fsdecode(node.objects.blob(node.entry.id, LONGEST_PATH)))
+
+    def _kind(self, path: Path) -> Kind | None:
+        real = self._end(path)
+        name = self._name_in_revision(real)
+        if name is None:
+            return super()._kind(real)
+        self._require_links(real)
+        node = self._node(name)
+        if node is None:
+            return "folder" if _is_plain_folder(real) else None
+        self._target_in_revision(name)  # raises if this is a link that could not be followed
+        return "folder" if node.is_folder else "file"
+
+    def _entries(self, folder: Path) -> list[tuple[str, bool]]:
+        real = self._end(folder)
+        name = self._name_in_revision(real)
+        if name is None:
+            return super()._entries(real)
+        node = self._node(name)
+        committed = self._tree(node, name).names() if node else {}
+        return list((committed | self._personal_entries(real, name, committed)).items())
+
+    def _personal_entries(self, folder: Path, name: str, committed: Iterable[str]) -> dict[str, bool]:
+        """What else the folder holds on disk: files that are not shared, and folders, which may hold some."""
+        if not _is_plain_folder(folder):
+            return {}
+        entries = {}
+        for other in set(os.listdir(folder)).difference(committed):
+            is_folder = _is_plain_folder(folder / other)
+            if is_folder or not self._checkout.shares(posixpath.join(name, other)):
+                entries[other] = is_folder
+        return entries
+
+    def _read(self, path: Path, limit: int) -> bytes:
+        real = self._end(path)
+        name = self._name_in_revision(real)
+        if name is None:
+            return super()._read(real, limit)
+        self._require_on_disk(real)
+        node = self._node(name)
+        assert node is not None
+        return node.objects.blob(node.entry.id, limit)
+
+
+def _is_plain_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _overlap(name: str, other: str) -> bool:
+    """Whether the two names are the same, or one lies below the other."""
+    return f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/")
+
+
+def _has_id(content: bytes, object_id: str) -> bool:
+    digest = hashlib.new(_HASH_BY_ID_LENGTH[len(object_id)], b"blob %d\0" % len(content))
+    digest.update(content)
+    return digest.hexdigest() == object_id
