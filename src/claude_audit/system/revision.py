@@ -33,7 +33,7 @@ class _Node(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.entry.mode in (Mode.FOLDER, Mode.SUBMODULE)
+        return self.entry.mode.is_folder
 
     def tree(self) -> Tree:
         return self.objects.tree(self.entry.id)
@@ -137,7 +137,7 @@ class RevisionFiles(WorkingTree):
 
     def _target_in_revision(self, name: str) -> Path | None:
         node = self._node(name)
-        if node is None or node.entry.mode is not Mode.LINK:
+        if node is None or node.entry.mode is not Mode.LINK or self._checkout.is_left_out(name):
             return None
         return Path(os.fsdecode(node.objects.blob(node.entry.id, LONGEST_PATH)))
 

@@ -17,6 +17,11 @@ class Mode(IntEnum):
         """From a mode as git writes it, such as 100644."""
         return cls(int(octal, 8) >> 12)
 
+    @property
+    def is_folder(self) -> bool:
+        """Whether a checkout has a folder for it."""
+        return self in (Mode.FOLDER, Mode.SUBMODULE)
+
 
 class Entry(NamedTuple):
     """A name's kind and the id of its object. A submodule's object is a commit of its own repository."""

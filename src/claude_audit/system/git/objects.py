@@ -2,6 +2,8 @@
 
 import os
 import re
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from claude_audit.system.files import LARGEST_FILE, MIB, Refused, TooLarge, check_size
@@ -25,23 +27,27 @@ class Tree:
     """One folder at one revision."""
 
     def __init__(self, content: bytes, id_bytes: int) -> None:
-        rows = re.findall(rb"(?s)([0-7]+) ([^\0]+)\0(.{%d})" % id_bytes, content)
-        self._rows: dict[str, tuple[bytes, bytes]] = {
-            os.fsdecode(name): (mode, raw_id) for mode, name, raw_id in rows
-        }
+        # Each row is "MODE NAME\0ID". A folder can have very many, so no step here loops in Python.
+        fields = re.split(rb"(?s) ([^\0]++)\0(.{%d})" % id_bytes, content)
+        self._modes = fields[:-1:3]
+        self._names = os.fsdecode(b"\0".join([*fields[1::3], b""])).split("\0")[:-1]
+        self._ids = fields[2::3]
 
     def entry(self, name: str) -> Entry | None:
         """What the folder holds under this name."""
-        if name not in self._rows:
+        position = self._positions.get(name)
+        if position is None:
             return None
-        mode, raw_id = self._rows[name]
-        return Entry(Mode.parse(mode), raw_id.hex())
+        return Entry(Mode.parse(self._modes[position]), self._ids[position].hex())
 
     def names(self) -> dict[str, bool]:
         """Each name, with whether it is a folder on disk."""
-        modes = {mode for mode, _ in self._rows.values()}
-        folder_modes = {mode for mode in modes if Mode.parse(mode) in (Mode.FOLDER, Mode.SUBMODULE)}
-        return {name: mode in folder_modes for name, (mode, _) in self._rows.items()}
+        is_folder = {mode: Mode.parse(mode).is_folder for mode in set(self._modes)}
+        return dict(zip(self._names, map(is_folder.__getitem__, self._modes), strict=True))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return dict(zip(self._names, count()))
 
 
 class Objects:
