@@ -1,4 +1,72 @@
-"""The limits of the skill and agent listings."""
+"""The folders, frontmatter keys and limits of agents, skills, commands and output styles."""
 
-# Characters that the built-in skills take of the listing's budget, and with disableBundledSkills.
-BUNDLED_SKILLS, ESSENTIAL_SKILLS = 6_400, 275
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Component(NamedTuple):
+    """One kind of listed file."""
+
+    folder: str  # in a .claude folder or a plugin
+    manifest_key: str  # under which a plugin names other folders
+
+
+AGENTS = Component("agents", "agents")
+SKILLS = Component("skills", "skills")
+COMMANDS = Component("commands", "commands")
+OUTPUT_STYLES = Component("output-styles", "outputStyles")
+
+SKILL_FILE = "SKILL.md"
+SYNCED_SKILLS_FOLDER = "synced"
+
+
+class Field(StrEnum):
+    """A frontmatter key."""
+
+    CACHE_TTL = "cacheTtl"  # below EXPERIMENTAL
+    CONTEXT = "context"
+    DESCRIPTION = "description"
+    DISABLE_MODEL_INVOCATION = "disable-model-invocation"
+    DISALLOWED_TOOLS = "disallowedTools"
+    EXPERIMENTAL = "experimental"
+    FORCE_FOR_PLUGIN = "force-for-plugin"
+    MODEL = "model"
+    NAME = "name"
+    OMIT_CLAUDE_MD = "omitClaudeMd"
+    TOOLS = "tools"
+    WHEN_TO_USE = "when_to_use"
+
+
+class SkillOverride(StrEnum):
+    """What skillOverrides can say of a skill."""
+
+    ON = "on"
+    NAME_ONLY = "name-only"
+    USER_INVOCABLE_ONLY = "user-invocable-only"
+    OFF = "off"
+
+
+HIDING_OVERRIDES = (SkillOverride.OFF, SkillOverride.USER_INVOCABLE_ONLY)
+# A skill with this `context` runs apart from the conversation.
+FORKED_CONTEXT = "fork"
+
+LONGEST_AGENT_NAME = 256
+# A skill with no description is described by this much of its first line.
+LONGEST_FIRST_LINE = 100
+DEFAULT_LONGEST_DESCRIPTION = 1536
+
+# The skill listing's budget in characters is the window, times the fraction, times characters per token.
+DEFAULT_BUDGET_FRACTION = 0.01
+# Characters that the built-in skills take of that budget, and what is left of them with disableBundledSkills.
+BUNDLED_SKILLS = 6_400
+ESSENTIAL_SKILLS = 275
+
+
+def budget_characters_per_token(tokenizer: str) -> int:
+    """What Claude Code assumes of a model with this tokenizer when it sizes the skill listing."""
+    return 4 if tokenizer == "3.0" else 3
+
+
+def agent_deny_rules(name: str) -> tuple[str, ...]:
+    """The permission rules that take an agent off the listing."""
+    return (f"Agent({name})", f"Task({name})")

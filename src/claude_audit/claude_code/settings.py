@@ -12,7 +12,9 @@ class Setting(StrEnum):
     AGENT = "agent"
     ALLOWED_MCP_SERVERS = "allowedMcpServers"
     ALLOW_MANAGED_HOOKS_ONLY = "allowManagedHooksOnly"
+    ALWAYS_THINKING_ENABLED = "alwaysThinkingEnabled"
     API_KEY_HELPER = "apiKeyHelper"
+    ATTRIBUTION = "attribution"
     AUTO_COMPACT_ENABLED = "autoCompactEnabled"
     AUTO_COMPACT_WINDOW = "autoCompactWindow"
     AUTO_MEMORY_DIRECTORY = "autoMemoryDirectory"
@@ -35,6 +37,8 @@ class Setting(StrEnum):
     FALLBACK_MODEL = "fallbackModel"
     FAST_MODE = "fastMode"
     HOOKS = "hooks"
+    INCLUDE_CO_AUTHORED_BY = "includeCoAuthoredBy"
+    LANGUAGE = "language"
     MAX_EFFORT_LEVEL = "maxEffortLevel"
     MODEL = "model"
     MODEL_OVERRIDES = "modelOverrides"
@@ -44,12 +48,20 @@ class Setting(StrEnum):
     PLUGIN_CONFIGS = "pluginConfigs"
     PROMPT_CACHE_TTL = "promptCacheTtl"
     PROMPT_SUGGESTION_ENABLED = "promptSuggestionEnabled"
+    RESPECT_GITIGNORE = "respectGitignore"
+    SANDBOX = "sandbox"
     SKILL_LISTING_BUDGET_FRACTION = "skillListingBudgetFraction"
     SKILL_LISTING_MAX_DESC_CHARS = "skillListingMaxDescChars"
     SKILL_OVERRIDES = "skillOverrides"
+    SPINNER_TIPS_ENABLED = "spinnerTipsEnabled"
+    STATUS_LINE = "statusLine"
     SUBAGENT_PROMPT_CACHE_TTL = "subagentPromptCacheTtl"
+    SWITCH_MODELS_ON_FLAG = "switchModelsOnFlag"
     WORKFLOW_SIZE_GUIDELINE = "workflowSizeGuideline"
 
+
+# Below Setting.PERMISSIONS.
+DENY = "deny"
 
 # The first version that knows the setting.
 SETTING_SINCE = {

@@ -1,14 +1,18 @@
 """The types that Claude Code demands of settings. One wrong type, and it drops the whole file."""
 
+from functools import cache
 from typing import Annotated, Any, Literal, TypedDict
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import Field, TypeAdapter, ValidationError
 
+from claude_audit.claude_code.listings import SkillOverride
+from claude_audit.claude_code.settings import Setting
 from claude_audit.formats.loose import Key
 
 _Object = dict[str, Any]
 _Positive = Annotated[int, Field(gt=0)]
-_Mode = Literal["default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"]
+_Fraction = Annotated[float, Field(gt=0, le=1)]
+_Override: Any = Literal[tuple(override.value for override in SkillOverride)]
 
 
 class _Permissions(TypedDict, total=False):
@@ -16,7 +20,7 @@ class _Permissions(TypedDict, total=False):
     ask: list[Any]
     deny: list[Any]
     additionalDirectories: list[str]
-    defaultMode: _Mode
+    defaultMode: Literal["default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"]
 
 
 class _StatusLine(TypedDict):
@@ -24,54 +28,60 @@ class _StatusLine(TypedDict):
     command: str
 
 
-@with_config(ConfigDict(strict=True))
-class _Settings(TypedDict, total=False):
-    advisorModel: str
-    agent: str
-    alwaysThinkingEnabled: bool
-    apiKeyHelper: str
-    attribution: _Object | bool
-    autoMemoryDirectory: str
-    autoMemoryEnabled: bool
-    availableModels: list[str]
-    claudeMd: str
-    claudeMdExcludes: list[str]
-    cleanupPeriodDays: _Positive
-    disableAllHooks: bool
-    disableBundledSkills: bool
-    disableClaudeAiConnectors: bool
-    disabledMcpjsonServers: list[str]
-    enableAllProjectMcpServers: bool
-    enabledMcpjsonServers: list[str]
-    enabledPlugins: dict[str, bool | list[str]]
-    env: _Object
-    fallbackModel: list[str]
-    fastMode: bool
-    includeCoAuthoredBy: bool
-    language: str
-    model: str
-    modelOverrides: dict[str, str]
-    outputStyle: str
-    permissions: _Permissions
-    pluginConfigs: _Object
-    respectGitignore: bool
-    sandbox: _Object
-    skillListingBudgetFraction: Annotated[float, Field(gt=0, le=1)]
-    skillListingMaxDescChars: _Positive
-    skillOverrides: dict[str, Literal["on", "name-only", "user-invocable-only", "off"]]
-    spinnerTipsEnabled: bool
-    statusLine: _StatusLine
-    switchModelsOnFlag: bool
-
-
-_SETTINGS = TypeAdapter(_Settings)
+TYPES: dict[Setting, Any] = {
+    Setting.ADVISOR_MODEL: str,
+    Setting.AGENT: str,
+    Setting.ALWAYS_THINKING_ENABLED: bool,
+    Setting.API_KEY_HELPER: str,
+    Setting.ATTRIBUTION: _Object | bool,
+    Setting.AUTO_MEMORY_DIRECTORY: str,
+    Setting.AUTO_MEMORY_ENABLED: bool,
+    Setting.AVAILABLE_MODELS: list[str],
+    Setting.CLAUDE_MD: str,
+    Setting.CLAUDE_MD_EXCLUDES: list[str],
+    Setting.CLEANUP_PERIOD_DAYS: _Positive,
+    Setting.DISABLE_ALL_HOOKS: bool,
+    Setting.DISABLE_BUNDLED_SKILLS: bool,
+    Setting.DISABLE_CLAUDE_AI_CONNECTORS: bool,
+    Setting.DISABLED_MCPJSON_SERVERS: list[str],
+    Setting.ENABLE_ALL_PROJECT_MCP_SERVERS: bool,
+    Setting.ENABLED_MCPJSON_SERVERS: list[str],
+    Setting.ENABLED_PLUGINS: dict[str, bool | list[str]],
+    Setting.ENV: _Object,
+    Setting.FALLBACK_MODEL: list[str],
+    Setting.FAST_MODE: bool,
+    Setting.INCLUDE_CO_AUTHORED_BY: bool,
+    Setting.LANGUAGE: str,
+    Setting.MODEL: str,
+    Setting.MODEL_OVERRIDES: dict[str, str],
+    Setting.OUTPUT_STYLE: str,
+    Setting.PERMISSIONS: _Permissions,
+    Setting.PLUGIN_CONFIGS: _Object,
+    Setting.RESPECT_GITIGNORE: bool,
+    Setting.SANDBOX: _Object,
+    Setting.SKILL_LISTING_BUDGET_FRACTION: _Fraction,
+    Setting.SKILL_LISTING_MAX_DESC_CHARS: _Positive,
+    Setting.SKILL_OVERRIDES: dict[str, _Override],
+    Setting.SPINNER_TIPS_ENABLED: bool,
+    Setting.STATUS_LINE: _StatusLine,
+    Setting.SWITCH_MODELS_ON_FLAG: bool,
+}
 
 
 def wrong_value(data: _Object) -> tuple[tuple[Key, ...], str] | None:
     """The keys of the first wrong value, and what it should be. The value itself is never quoted."""
-    try:
-        _SETTINGS.validate_python(data)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        return first["loc"], first["msg"].replace("Input", "it").replace("Field required", "it is missing")
+    present = [setting for setting in TYPES if setting in data]
+    for setting in present:
+        try:
+            _validator(TYPES[setting]).validate_python(data[setting], strict=True)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            demand = first["msg"].replace("Input", "it").replace("Field required", "it is missing")
+            return (setting, *first["loc"]), demand
     return None
+
+
+@cache
+def _validator(kind: Any) -> TypeAdapter[Any]:
+    """Built on first use: a file holds few of the types, and building them all would slow every run."""
+    return TypeAdapter(kind)

@@ -2,36 +2,57 @@
 
 import re
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from claude_audit.collect.memory_text import (
-    MOST_AT_SIGNS,
-    Reference,
-    parse_memory,
-    scope_mistake,
-    scoping_patterns,
+from claude_audit.claude_code.memory_files import (
+    IMPORTED_EXTENSIONS,
+    INSTRUCTIONS_FILE,
+    LARGEST_MEMORY_FILE,
+    MOST_IMPORT_HOPS,
+    PATHS_KEY,
+    TRAILING_PUNCTUATION,
 )
-from claude_audit.domain.memory import LARGEST_MEMORY_FILE, BrokenImport, Loading, MemoryFile, MemoryKind
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.state import EXTERNAL_IMPORTS_APPROVED
+from claude_audit.collect.excludes import Excludes
+from claude_audit.collect.memory_text import MOST_AT_SIGNS, Reference, parse_memory
+from claude_audit.collect.rule_scope import scope_mistake, scoping_patterns
+from claude_audit.domain.memory import BrokenImport, Loading, MemoryFile, MemoryKind
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
-from claude_audit.formats.globs import expand_braces, matches
 from claude_audit.formats.loose import strings
-from claude_audit.system.files import Files, TooLarge
+from claude_audit.formats.syntax import Page
+from claude_audit.system.files import MIB, Files, TooLarge
 
-MOST_HOPS = 4
-IMPORTED_EXTENSIONS = frozenset(
-    """md txt text json yaml yml toml xml csv html htm css scss sass less js ts tsx jsx mjs cjs mts cts py pyi
-    pyw rb erb rake go rs java kt kts scala c cpp cc cxx h hpp hxx cs swift sh bash zsh fish ps1 bat cmd env
-    ini cfg conf config properties sql graphql gql proto vue svelte astro ejs hbs pug jade php pl pm lua r
-    dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake make makefile gradle sbt rst
-    adoc asciidoc org tex latex lock log diff patch""".split()  # noqa: SIM905
-)
 # Handles, decorators, npm scopes and `@/` aliases are none of these.
-_PATH_LIKE = re.compile(
+_MEANT_AS_PATH = re.compile(
     r"(?:\.\.?|~)/.*|.*\.(?:md|mdx|mdc|markdown|txt|json|ya?ml|toml|rst)(?:[:?].*)?", re.IGNORECASE
 )
+
+
+class _Obstacle(NamedTuple):
+    """Why a reference loads nothing."""
+
+    reason: str
+    fix: str
+
+
+_MISSING = _Obstacle("there is no such file", "Correct or remove the import")
+_FOLDER = _Obstacle("it is a folder", "Import the files one by one")
+_TOO_DEEP = _Obstacle(
+    f"it is over {MOST_IMPORT_HOPS} imports deep", f"Import it from {INSTRUCTIONS_FILE} instead"
+)
+_EXTERNAL = _Obstacle(
+    "it is outside the starting folder, and not approved", "Approve external imports, or remove the import"
+)
+
+
+class _Failure(NamedTuple):
+    real: Path  # of the file that was meant
+    broken: BrokenImport
 
 
 class Loader:
@@ -40,121 +61,134 @@ class Loader:
     def __init__(self, files: Files, place: Place, settings: Settings) -> None:
         self._files = files
         self._place = place
-        self._approved = settings.project_state("hasClaudeMdExternalIncludesApproved") is True
-        self._excludes = _exclude_patterns(files, settings)
-        self._failures: list[tuple[Path, BrokenImport]] = []
-        self.seen: set[Path] = set()
-
-    def broken_imports(self, loaded: set[Path]) -> list[BrokenImport]:
-        """One for each place that names a file which loads by no other route."""
-        unique: dict[tuple[Origin, str], BrokenImport] = {}
-        for real, failure in self._failures:
-            if real not in loaded:
-                unique.setdefault((failure.origin, failure.target.rstrip(".,;:!?)]}")), failure)
-        return list(unique.values())
+        self._approved = settings.project_state(EXTERNAL_IMPORTS_APPROVED) is True
+        self._excludes = Excludes(files, settings)
+        self._failures: list[_Failure] = []
+        self.seen: set[Path] = set()  # the real paths that will not load again
 
     def is_new(self, path: Path) -> bool:
+        """There is a file at the path, and it has not been loaded yet."""
         return self._files.kind(path) not in (None, "folder") and self._files.real(path) not in self.seen
 
     def load(
         self, path: Path, scope: Scope, kind: MemoryKind, loading: Loading = "startup", depth: int = 0
     ) -> list[MemoryFile]:
+        """The file and all that it imports, in the order in which they are sent."""
         if not self.is_new(path):
             return []
         real = self._files.real(path)
-        file = MemoryFile(path, scope, kind, "never", depth=depth, real=real)
-        if scope != "managed" and any(matches(p, x.as_posix()) for p in self._excludes for x in {path, real}):
-            return [replace(file, reason="in claudeMdExcludes")]
-        is_linked_rule = kind == "rule" and real != path and self._files.kind(path) == "file"
-        if is_linked_rule and self._needs_approval(real, scope):
-            cause = "Claude Code ignores this rule: it links out of the starting folder"
-            self._files.report(Origin(path), cause, "Approve external imports, or put a copy")
-            return [replace(file, reason="a link that leaves the project, and is not approved")]
+        file = MemoryFile(path, scope, kind, loading, depth=depth, real=real)
+        if reason := self._why_skipped(file, real):
+            return [replace(file, loading="never", reason=reason)]
         self.seen.add(real)
         try:
-            data = self._files.read(path, LARGEST_MEMORY_FILE) or b""
+            raw = self._read(path)
         except TooLarge:
-            return [replace(file, reason="over 4 MiB", oversize=True)]
-        except OSError as error:
-            self._files.report_failure(path, error)
+            return [
+                replace(file, loading="never", reason=f"over {LARGEST_MEMORY_FILE // MIB} MiB", oversize=True)
+            ]
+        parsed = parse_memory(raw)
+        if not parsed.text:
             return []
-        if b"\0" in data:
-            self._files.report_encoding(path)
-        text, references, page = parse_memory(data.decode("utf-8", "replace"))
-        if not text:
-            return []
-        file = replace(file, text=text, loading=loading)
-        if kind == "rule" and scoping_patterns(paths := page.fields.get("paths")):
-            file = replace(file, loading="on-demand", reason=f"paths: {', '.join(strings(paths))}")
-        elif kind == "rule" and depth == 0:
-            file = replace(file, scope_mistake=scope_mistake(page))
-        loaded = [file]
-        if references is None:
-            cause = f"Imports not followed: the file is over the limit of {MOST_AT_SIGNS:,} @ signs"
-            self._files.report(Origin(path), cause, unread=True)
-        for reference in dict.fromkeys(references or ()):
-            target = self._place.expand(reference.target, real.parent)
-            if not (obstacle := self._obstacle(reference, target, scope, depth)):
-                if reference.is_import:
-                    loaded += self.load(target, scope, kind, loading, depth + 1)
-            elif reference.meant and self._is_worth_naming(reference, target):
-                failure = BrokenImport(Origin(path, reference.line), reference.target, *obstacle)
-                self._failures.append((self._files.real(target), failure))
-        return loaded
+        imported = self._follow(parsed.references, file, real.parent)
+        return [_scoped(replace(file, text=parsed.text), parsed.page), *imported]
+
+    def broken_imports(self, loaded: set[Path]) -> list[BrokenImport]:
+        """One for each place that names a file which loads by no other route."""
+        unique: dict[tuple[Origin, str], BrokenImport] = {}
+        for real, broken in self._failures:
+            if real not in loaded:
+                unique.setdefault((broken.origin, broken.target.rstrip(TRAILING_PUNCTUATION)), broken)
+        return list(unique.values())
+
+    def _why_skipped(self, file: MemoryFile, real: Path) -> str:
+        if file.scope != "managed" and self._excludes.match(file.path, real):
+            return f"in {Setting.CLAUDE_MD_EXCLUDES}"
+        if self._is_linked_rule(file) and self._needs_approval(real, file.scope):
+            cause = "Claude Code ignores this rule: it links out of the starting folder"
+            self._files.report(Origin(file.path), cause, "Approve external imports, or put a copy")
+            return "a link that leaves the project, and is not approved"
+        return ""
+
+    def _is_linked_rule(self, file: MemoryFile) -> bool:
+        return file.kind == "rule" and file.real != file.path and self._files.kind(file.path) == "file"
 
     def _needs_approval(self, real: Path, scope: Scope) -> bool:
         return scope != "user" and not self._approved and not real.is_relative_to(self._place.cwd)
 
-    def _is_worth_naming(self, reference: Reference, target: Path) -> bool:
-        if self._place.project_only and not (
-            target.is_relative_to(self._place.repository) and ".local." not in target.name
-        ):
-            return False  # whether it loads differs from machine to machine
-        if "\0" in reference.target:
-            return False
-        return self._files.kind(target) == "file" or (
-            reference.is_import and bool(_PATH_LIKE.fullmatch(reference.target))
-        )
+    def _read(self, path: Path) -> str:
+        """The text as Claude Code decodes it, garbled or not. Raises TooLarge."""
+        try:
+            data = self._files.read(path, LARGEST_MEMORY_FILE) or b""
+        except TooLarge:
+            raise
+        except OSError as error:
+            self._files.report_failure(path, error)
+            return ""
+        if b"\0" in data:
+            self._files.report_encoding(path)
+        return data.decode("utf-8", "replace")
 
-    def _obstacle(
-        self, reference: Reference, target: Path, scope: Scope, depth: int
-    ) -> tuple[str, str] | None:
-        """Why the reference loads nothing, and the fix."""
-        kind, extension = self._files.kind(target), PurePath(reference.target).suffix[1:].lower()
+    def _follow(
+        self, references: list[Reference] | None, importer: MemoryFile, base: Path
+    ) -> list[MemoryFile]:
+        if references is None:
+            cause = f"Imports not followed: the file is over the limit of {MOST_AT_SIGNS:,} @ signs"
+            self._files.report(Origin(importer.path), cause, unread=True)
+            return []
+        imported = []
+        for reference in dict.fromkeys(references):
+            target = self._place.expand(reference.target, base)
+            obstacle = self._obstacle(reference, target, importer)
+            if obstacle is None:
+                imported += self.load(
+                    target, importer.scope, importer.kind, importer.loading, importer.depth + 1
+                )
+            elif self._is_worth_a_row(reference, target):
+                origin = Origin(importer.path, reference.line)
+                broken = BrokenImport(origin, reference.target, obstacle.reason, obstacle.fix)
+                self._failures.append(_Failure(self._files.real(target), broken))
+        return imported
+
+    def _obstacle(self, reference: Reference, target: Path, importer: MemoryFile) -> _Obstacle | None:
         if not reference.is_import:
-            return (
-                "it is not read as an import",
-                f"Write it as @./{reference.target.removeprefix('./')} between spaces, outside HTML",
-            )
+            fix = f"Write it as @./{reference.target.removeprefix('./')} between spaces, outside HTML"
+            return _Obstacle("it is not read as an import", fix)
+        kind = self._files.kind(target)
         if kind is None:
-            return "there is no such file", "Correct or remove the import"
+            return _MISSING
         if kind == "folder":
-            return "it is a folder", "Import the files one by one"
+            return _FOLDER
+        extension = PurePath(reference.target).suffix.removeprefix(".").lower()
         if extension and extension not in IMPORTED_EXTENSIONS:
-            return (
-                f".{extension} files are not imported",
-                "Rename the file to .md or .txt, and update the import",
-            )
-        if depth >= MOST_HOPS:
-            return f"it is over {MOST_HOPS} imports deep", "Import it from CLAUDE.md instead"
-        if self._needs_approval(self._files.real(target), scope):
-            return (
-                "it is outside the starting folder, and not approved",
-                "Approve external imports, or remove the import",
-            )
+            fix = "Rename the file to .md or .txt, and update the import"
+            return _Obstacle(f".{extension} files are not imported", fix)
+        if importer.depth >= MOST_IMPORT_HOPS:
+            return _TOO_DEEP
+        if self._needs_approval(self._files.real(target), importer.scope):
+            return _EXTERNAL
         return None
 
+    def _is_worth_a_row(self, reference: Reference, target: Path) -> bool:
+        if not reference.meant or "\0" in reference.target or self._differs_by_machine(target):
+            return False
+        if self._files.kind(target) == "file":
+            return True
+        return reference.is_import and _MEANT_AS_PATH.fullmatch(reference.target) is not None
 
-def _exclude_patterns(files: Files, settings: Settings) -> list[str]:
-    patterns = []
-    for layer in settings.layers:
-        for index, pattern in enumerate(strings(layer.data.get("claudeMdExcludes"))):
-            origin = layer.origin("claudeMdExcludes", index)
-            try:
-                patterns += expand_braces(pattern)
-            except ValueError as error:
-                files.report(origin, f"A pattern in claudeMdExcludes was not applied: {error}", unread=True)
-            if not re.match(r"[/*{]|[A-Za-z]:", pattern):
-                cause = "A pattern in claudeMdExcludes matches nothing: paths are matched from the root"
-                files.report(origin, cause, "Start the pattern with **/")
-    return patterns
+    def _differs_by_machine(self, target: Path) -> bool:
+        """Project scope must give one result wherever it runs."""
+        is_shared = target.is_relative_to(self._place.repository) and ".local." not in target.name
+        return self._place.project_only and not is_shared
+
+
+def _scoped(file: MemoryFile, page: Page) -> MemoryFile:
+    """A rule with `paths:` waits for a matching file. What it imports does not."""
+    if file.kind != "rule":
+        return file
+    paths = page.fields.get(PATHS_KEY)
+    if scoping_patterns(paths):
+        return replace(file, loading="on-demand", reason=f"{PATHS_KEY}: {', '.join(strings(paths))}")
+    if file.depth == 0:
+        return replace(file, scope_mistake=scope_mistake(page))
+    return file

@@ -1,33 +1,40 @@
-"""Reads agents, skills, commands and output styles: what Claude Code lists in every request."""
+"""Finds agents, skills, commands and output styles: what Claude Code lists in every request."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from claude_audit.claude_code.variables import TRUE_WORDS
-from claude_audit.collect.memory_text import scoping_patterns
-from claude_audit.collect.plugins import MANIFEST, Plugin
+from claude_audit.claude_code.folders import CLAUDE_FOLDER
+from claude_audit.claude_code.listings import (
+    AGENTS,
+    COMMANDS,
+    OUTPUT_STYLES,
+    SKILL_FILE,
+    SKILLS,
+    SYNCED_SKILLS_FOLDER,
+    Component,
+    Field,
+)
+from claude_audit.claude_code.settings import Setting
+from claude_audit.collect.listed_pages import ListedPage, Source, as_agent, as_skill, as_style, why_no_agent
+from claude_audit.collect.plugins import Plugin, holds_plugin
 from claude_audit.domain.listings import Agent, Prompt, Skill
-from claude_audit.domain.origin import Origin, Scope, Sourced
+from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
-from claude_audit.formats.loose import strings, typed
-from claude_audit.formats.syntax import Page, split_page
+from claude_audit.formats.syntax import split_page
 from claude_audit.system.files import Files
 
-LONGEST_AGENT_NAME = 256
-LONGEST_FIRST_LINE = 100
-SKILL_FILE = "SKILL.md"
 
-
-class Source(NamedTuple):
-    folder: Path
-    scope: Scope
-    prefix: tuple[str, ...] = ()  # the plugin's name
-    plugin: str | None = None
+class _SkillFile(NamedTuple):
+    name: str
+    source: Source
+    path: Path
 
 
 class Listings:
+    """Reads each kind from its folders. Of two with one name, the first that is found wins."""
+
     def __init__(self, files: Files, place: Place, settings: Settings, plugins: list[Plugin]) -> None:
         self._files = files
         self._place = place
@@ -35,180 +42,134 @@ class Listings:
         self._plugins = plugins
 
     def agents(self) -> list[Agent]:
-        managed, user, project = self._own_sources("agents")
+        """The user's, the project's and the plugins' agents."""
         found: dict[str, Agent] = {}
-        for source in (managed, *project, user, *self._plugin_sources("agents", "agents")):
-            for path, page in self._pages(self._files.walk(source.folder, ".md")):
-                if agent := self._agent(source, path, page):
-                    found.setdefault(agent.name, agent)
+        for file in self._pages(AGENTS):
+            if reason := why_no_agent(file):
+                self._report_dropped_agent(file, reason)
+            else:
+                agent = as_agent(file)
+                found.setdefault(agent.name, agent)
         return list(found.values())
 
     def skills(self) -> list[Skill]:
+        """The skills and the commands, listed or hidden."""
         found: dict[str, Skill] = {}
         seen: set[Path] = set()
-        for source, parts, path in (*self._skill_files(), *self._command_files()):
-            name, real = ":".join((*source.prefix, *parts)), self._files.real(path)
-            if name not in found and real not in seen:
-                for _, page in self._pages([path]):
-                    found[name] = self._skill(name, source, path, page)
-                    seen.add(real)
+        for name, source, path in (*self._skill_files(), *self._command_files()):
+            real = self._files.real(path)
+            if name in found or real in seen:
+                continue
+            if file := self._read(source, path):
+                found[name] = self._skill(file, name)
+                seen.add(real)
         return list(found.values())
 
     def style(self) -> Prompt | None:
-        """The selected output style, if it is one of the user's."""
-        managed, user, project = self._own_sources("output-styles")
-        chosen, selected = None, self._settings.value("outputStyle")
-        for source in (managed, *project, user, *self._plugin_sources("outputStyles", "output-styles")):
-            for path, page in self._pages(self._files.walk(source.folder, ".md")):
-                name = ":".join((*source.prefix, typed(str, page.fields, "name") or path.stem))
-                style = Prompt(name, Origin(path, scope=source.scope), page.body.strip())
-                if source.prefix and _is_true(page.fields.get("force-for-plugin")):
-                    return style
-                chosen = chosen or (style if name == selected else None)
-        return chosen
+        """The selected output style, unless it is a built-in one. A plugin can force its own."""
+        files = list(self._pages(OUTPUT_STYLES))
+        for file in files:
+            if file.source.plugin and file.is_on(Field.FORCE_FOR_PLUGIN):
+                return as_style(file)
+        selected = self._settings.value(Setting.OUTPUT_STYLE)
+        return next((style for style in map(as_style, files) if style.name == selected), None)
 
-    def _own_sources(self, kind: str) -> tuple[Source, Source, list[Source]]:
-        """Managed, user, and the project's folders from the cwd up to the git root or home."""
-        place, folders = self._place, []
+    def _report_dropped_agent(self, file: ListedPage, reason: str) -> None:
+        # Prose beside the agents, such as a README, is not meant as one.
+        if file.page.header is not None or file.page.body.lstrip().startswith("---"):
+            cause = f"Claude Code ignores this agent: {reason}"
+            self._files.report(Origin(file.path, 1), cause, "Repair its frontmatter")
+
+    def _skill(self, file: ListedPage, name: str) -> Skill:
+        if file.page.broken:
+            cause = "Claude Code ignores this frontmatter: its YAML is invalid"
+            self._files.report(Origin(file.path, 1), cause, "Repair the frontmatter")
+        if file.source.plugin:  # overrides do not reach a plugin's skills
+            return as_skill(file, name, override=None)
+        return as_skill(file, name, self._settings.value(Setting.SKILL_OVERRIDES, name))
+
+    def _read(self, source: Source, path: Path) -> ListedPage | None:
+        text = self._files.text(path)
+        if text is None:
+            return None
+        return ListedPage(source, path, split_page(text))
+
+    def _pages(self, component: Component) -> Iterator[ListedPage]:
+        """For agents and styles, the project beats the user."""
+        sources = [
+            self._managed(component),
+            *self._project(component),
+            self._user(component),
+            *self._in_plugins(component),
+        ]
+        for source in sources:
+            for path in self._files.walk(source.folder, ".md"):
+                if file := self._read(source, path):
+                    yield file
+
+    def _skill_files(self) -> Iterator[_SkillFile]:
+        synced = Source(self._user(SKILLS).folder / SYNCED_SKILLS_FOLDER, "user")
+        for source in (*self._user_first(SKILLS), synced, *self._plugin_skill_sources()):
+            for folder in self._skill_folders(source):
+                yield _SkillFile(source.full_name(folder.name), source, folder / SKILL_FILE)
+
+    def _skill_folders(self, source: Source) -> list[Path]:
+        if source.plugin and self._has_skill_file(source.folder):  # the manifest names one skill
+            return [source.folder]
+        folders = list(filter(self._has_skill_file, self._files.children(source.folder)))
+        if source.plugin:
+            return folders
+        return [folder for folder in folders if not holds_plugin(self._files, folder)]
+
+    def _has_skill_file(self, folder: Path) -> bool:
+        return SKILL_FILE in self._files.entries(folder)
+
+    def _command_files(self) -> Iterator[_SkillFile]:
+        for source in (*self._user_first(COMMANDS), *self._in_plugins(COMMANDS)):
+            yield from _commands(source, list(self._files.walk(source.folder, ".md")))
+
+    def _user_first(self, component: Component) -> list[Source]:
+        """For skills and commands, the user beats the project."""
+        return [self._managed(component), self._user(component), *self._project(component)]
+
+    def _managed(self, component: Component) -> Source:
+        return Source(self._place.managed / CLAUDE_FOLDER / component.folder, "managed")
+
+    def _user(self, component: Component) -> Source:
+        return Source(self._place.config / component.folder, "user")
+
+    def _project(self, component: Component) -> Iterator[Source]:
+        """From the cwd up to the git root or the home. A worktree with none has its main checkout's."""
+        place = self._place
+        relative = Path(CLAUDE_FOLDER, component.folder)
         for folder in place.folders:
             if folder == place.home:
-                break
-            folders.append(folder / ".claude" / kind)
+                return
+            yield Source(folder / relative, "project")
             if folder == place.git_root:
-                if place.state_folder != folder and not self._files.kind(folders[-1]):
-                    folders.append(place.state_folder / ".claude" / kind)
-                break
-        project = [Source(folder, "project") for folder in folders]
-        return (
-            Source(place.managed / ".claude" / kind, "managed"),
-            Source(place.config / kind, "user"),
-            project,
-        )
+                if folder != place.state_folder and not self._files.kind(folder / relative):
+                    yield Source(place.state_folder / relative, "project")
+                return
 
-    def _plugin_sources(self, key: str, default: str) -> list[Source]:
-        return [
-            Source(f, "plugin", (plugin.name,), plugin.id)
-            for plugin in self._plugins
-            for f in plugin.folders(key, default)
-        ]
-
-    def _pages(self, paths: Iterator[Path] | list[Path]) -> Iterator[tuple[Path, Page]]:
-        for path in paths:
-            if (text := self._files.text(path)) is not None:
-                yield path, split_page(text)
-
-    def _agent(self, source: Source, path: Path, page: Page) -> Agent | None:
-        name, description = typed(str, page.fields, "name"), typed(str, page.fields, "description")
-        if source.prefix:
-            name = ":".join((*source.prefix, *path.relative_to(source.folder).parts[:-1], name or path.stem))
-            description = description or f"Agent from {source.prefix[0]} plugin"
-        elif why := _why_dropped(page, name, description):
-            # Prose beside the agents, such as a README, is not meant as one.
-            if page.header is not None or page.body.lstrip().startswith("---"):
-                self._files.report(
-                    Origin(path, 1), f"Claude Code ignores this agent: {why}", "Repair its frontmatter"
-                )
-            return None
-        description = description.replace("\\n", "\n")
-        return Agent(
-            name,
-            Origin(path, page.line("model"), scope=source.scope),
-            listing=f"- {name}: {description} (Tools: {_tools(page.fields)})",
-            body=page.body.strip(),
-            declared_model=typed(str, page.fields, "model").strip() or None,
-            cache_ttl=typed(str, page.fields, "experimental", "cacheTtl") or None,
-            loads_memory=not _is_true(page.fields.get("omitClaudeMd")),
-            has_frontmatter=page.header is not None,
-            plugin=source.plugin,
-        )
-
-    def _skill_files(self) -> Iterator[tuple[Source, tuple[str, ...], Path]]:
-        managed, user, project = self._own_sources("skills")
-        synced = Source(user.folder / "synced", "user")
-        sources = [managed, user, *project, synced]
+    def _in_plugins(self, component: Component) -> Iterator[Source]:
         for plugin in self._plugins:
-            folders = (plugin.root / "skills", *plugin.named_paths("skills"))
-            sources += [Source(folder, "plugin", (plugin.name,), plugin.id) for folder in folders]
-        for source in sources:
-            is_skill = source.prefix and self._files.kind(source.folder / SKILL_FILE)
-            for folder in [source.folder] if is_skill else self._files.children(source.folder):
-                if SKILL_FILE in self._files.entries(folder) and (
-                    source.prefix or not self._files.kind(folder / MANIFEST)
-                ):
-                    yield source, (folder.name,), folder / SKILL_FILE
+            for folder in plugin.folders(component.manifest_key, component.folder):
+                yield Source(folder, "plugin", plugin)
 
-    def _command_files(self) -> Iterator[tuple[Source, tuple[str, ...], Path]]:
-        managed, user, project = self._own_sources("commands")
-        for source in (managed, user, *project, *self._plugin_sources("commands", "commands")):
-            paths = list(self._files.walk(source.folder, ".md"))
-            skill_folders = {path.parent for path in paths if path.name == SKILL_FILE}
-            for path in paths:
-                parents = path.relative_to(source.folder).parts[:-1]
-                if path.name == SKILL_FILE:
-                    yield source, parents or (path.parent.name,), path
-                elif path.parent not in skill_folders:
-                    yield source, (*parents, path.stem), path
-
-    def _skill(self, name: str, source: Source, path: Path, page: Page) -> Skill:
-        fields = page.fields
-        if page.broken:
-            cause = "Claude Code ignores this frontmatter: its YAML is invalid"
-            self._files.report(Origin(path, 1), cause, "Repair the frontmatter")
-        description, when = _scalar(fields.get("description")), _scalar(fields.get("when_to_use"))
-        override = None if source.prefix else self._settings.value("skillOverrides", name)
-        hidden = (
-            _is_true(fields.get("disable-model-invocation"))
-            or scoping_patterns(fields.get("paths"))
-            or override in ("off", "user-invocable-only")
-            or (source.prefix and not description and not when)
-        )
-        first_line = page.body.strip().partition("\n")[0].lstrip("# ").strip()[:LONGEST_FIRST_LINE]
-        text = " - ".join(filter(None, [description or first_line, when]))
-        declared = ":".join((*source.prefix, typed(str, fields, "name")))
-        renamed = path.name == SKILL_FILE and typed(str, fields, "name") and declared != name
-        model = (
-            ""
-            if fields.get("context") == "fork" or override == "off"
-            else typed(str, fields, "model").strip()
-        )
-        return Skill(
-            name,
-            Origin(path, scope=source.scope),
-            label=f"{name} ({declared})" if renamed else name,
-            description="" if override == "name-only" else text,
-            listed=not hidden,
-            plugin=source.plugin,
-            model=Sourced(model, Origin(path, page.line("model"), ("model",), kind="setting"))
-            if model
-            else None,
-        )
+    def _plugin_skill_sources(self) -> Iterator[Source]:
+        """Here alone, paths in the manifest add to the default folder."""
+        for plugin in self._plugins:
+            for folder in (plugin.root / SKILLS.folder, *plugin.named_paths(SKILLS.manifest_key)):
+                yield Source(folder, "plugin", plugin)
 
 
-def _scalar(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else typed(str, value).strip()
-
-
-def _is_true(value: Any) -> bool:
-    return value is True or (isinstance(value, str) and value.lower() in TRUE_WORDS)
-
-
-def _why_dropped(page: Page, name: str, description: str) -> str:
-    if page.broken:
-        return "its frontmatter is invalid YAML"
-    if page.header is None:
-        return "its frontmatter is not on the first line, or never closes"
-    if not name or not description:
-        return f"it has no {'description' if name else 'name'}"
-    if ":" in name or name.startswith("-") or len(name) > LONGEST_AGENT_NAME:
-        return "its name has a colon, starts with a dash or is too long"
-    return ""
-
-
-def _tools(fields: dict[Any, Any]) -> str:
-    def names(key: str) -> list[str]:
-        return [name.strip() for item in strings(fields.get(key)) for name in item.split(",") if name.strip()]
-
-    allowed, denied = [name for name in names("tools") if name != "*"], names("disallowedTools")
-    if allowed:
-        return ", ".join(name for name in allowed if name not in denied) or "None"
-    return f"All tools except {', '.join(denied)}" if denied else "All tools"
+def _commands(source: Source, paths: list[Path]) -> Iterator[_SkillFile]:
+    """A folder that holds a SKILL.md is one command. Every other file is its own."""
+    skill_folders = {path.parent for path in paths if path.name == SKILL_FILE}
+    for path in paths:
+        subfolders = source.subfolders(path)
+        if path.name == SKILL_FILE:
+            parts = subfolders or (path.parent.name,)
+            yield _SkillFile(source.full_name(*parts), source, path)
+        elif path.parent not in skill_folders:
+            yield _SkillFile(source.full_name(*subfolders, path.stem), source, path)

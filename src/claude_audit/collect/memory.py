@@ -5,131 +5,188 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from claude_audit.claude_code.folders import slug
-from claude_audit.claude_code.variables import FALSE_WORDS
+from claude_audit.claude_code.folders import CLAUDE_FOLDER, PROJECTS_FOLDER, slug
+from claude_audit.claude_code.memory_files import (
+    AGENTS_FILE,
+    AGENTS_MD_OPTION,
+    AGENTS_MD_PLUGINS,
+    AUTO_MEMORY_FILE,
+    AUTO_MEMORY_FOLDER,
+    INSTRUCTIONS_FILE,
+    LOCAL_INSTRUCTIONS_FILE,
+    RULES_FOLDER,
+    InstructionFiles,
+)
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.variables import FALSE_WORDS, Variable
 from claude_audit.collect.imports import Loader
 from claude_audit.collect.memory_text import capped, parse_memory
 from claude_audit.domain.memory import BrokenImport, MemoryFile
 from claude_audit.domain.origin import Scope
 from claude_audit.domain.place import Place
-from claude_audit.domain.settings import Settings
+from claude_audit.domain.settings import OWN_SCOPES, Settings
 from claude_audit.domain.tree import ProjectTree
+from claude_audit.formats.loose import typed
 from claude_audit.system.files import Files
-
-AGENTS_MD_PLUGINS = ("cc-plugin-agents-md@builtin", "agents-md@builtin")
 
 
 def read_memory(
     files: Files, place: Place, settings: Settings, tree: ProjectTree
 ) -> tuple[list[MemoryFile], list[BrokenImport]]:
-    if settings.switch("CLAUDE_CODE_DISABLE_CLAUDE_MDS"):
+    """Every memory file, whether it loads at start, on demand or never, and the imports that fail."""
+    if settings.switch(Variable.DISABLE_CLAUDE_MDS):
         return [], []
-    loader, mode = Loader(files, place, settings), _agents_md_mode(settings)
-    memory = loader.load(place.managed / "CLAUDE.md", "managed", "instructions")
-    for found in settings.each("claudeMd"):
-        if found.origin.scope == "managed" and found.origin.path and found.value.strip():
-            memory.append(
-                MemoryFile(found.origin.path, "managed", "instructions", "startup", found.value.strip())
-            )
-            break
-    if mode != "managed-only":
-        for path, scope in _own_files(place):
-            if path.name == "rules":
-                memory += [
-                    file for rule in files.walk(path, ".md") for file in loader.load(rule, scope, "rule")
-                ]
-            else:
-                memory += loader.load(path, scope, "instructions")
-        memory += _agents_md(loader, place, mode, memory)
+    reader = _Reader(files, place, settings)
+    memory = [*reader.managed(), *_managed_text(settings)]
+    if reader.mode != InstructionFiles.MANAGED_ONLY:
+        memory += reader.user_and_project()
+        memory += reader.agents_md(memory)
     memory += _auto_memory(files, place, settings)
-    loader.seen = {file.real for file in memory if file.real}
-    for path in tree.nested_memory:
-        if path.name == "AGENTS.md" and (
-            mode == "claude-md" or path.with_name("CLAUDE.md") in tree.nested_memory
-        ):
-            continue
-        nested = loader.load(path, "project", "instructions", "on-demand")
-        memory += [replace(file, reason=file.reason or "below the starting folder") for file in nested]
-    return memory, loader.broken_imports(
-        {file.real for file in memory if file.real and (file.text or file.oversize or file.depth)}
-    )
+    memory += reader.nested(tree, memory)
+    return memory, reader.broken_imports(memory)
 
 
-def _shared_folders(place: Place) -> Iterator[tuple[Path, bool]]:
-    """Each ancestor from the top down, and whether its committed files load."""
-    for folder in reversed(place.folders):
-        # A worktree nested in its main checkout would otherwise get every file twice.
-        outer = (
-            place.git_root
-            and folder.is_relative_to(place.state_folder)
-            and not folder.is_relative_to(place.git_root)
+class _Reader:
+    """Walks the places in which instruction files lie."""
+
+    def __init__(self, files: Files, place: Place, settings: Settings) -> None:
+        self._files = files
+        self._place = place
+        self._loader = Loader(files, place, settings)
+        self.mode = _instruction_files(settings)
+
+    def managed(self) -> list[MemoryFile]:
+        return self._instructions(self._place.managed / INSTRUCTIONS_FILE, "managed")
+
+    def user_and_project(self) -> Iterator[MemoryFile]:
+        yield from self._claude_folder(self._place.config, "user")
+        for folder in reversed(self._place.folders):
+            yield from self._committed_files(folder)
+            yield from self._instructions(folder / LOCAL_INSTRUCTIONS_FILE, "local")
+
+    def _committed_files(self, folder: Path) -> Iterator[MemoryFile]:
+        place = self._place
+        if _is_around_worktree(place, folder):
+            return
+        yield from self._instructions(folder / INSTRUCTIONS_FILE, "project")
+        # ~/.claude belongs to the user, unless the home is the project too.
+        if folder != place.home or folder in (place.cwd, place.git_root):
+            yield from self._claude_folder(folder / CLAUDE_FOLDER, "project")
+
+    def _claude_folder(self, folder: Path, scope: Scope) -> Iterator[MemoryFile]:
+        yield from self._instructions(folder / INSTRUCTIONS_FILE, scope)
+        for rule in self._files.walk(folder / RULES_FOLDER, ".md"):
+            yield from self._loader.load(rule, scope, "rule")
+
+    def _instructions(self, path: Path, scope: Scope) -> list[MemoryFile]:
+        return self._loader.load(path, scope, "instructions")
+
+    def agents_md(self, memory: list[MemoryFile]) -> list[MemoryFile]:
+        """A plugin reads AGENTS.md on its own, and knows the other files only by name and text."""
+        at_start = [file for file in memory if file.loading == "startup"]
+        project = [file for file in at_start if file.scope in ("project", "local")]
+        if reason := self._why_no_agents_md(project):
+            return self._unread_agents_md(reason)
+        known_paths = {file.path for file in at_start}
+        known_texts = {file.text for file in project}
+        found = self._read_agents_md()
+        return [file for file in found if file.path not in known_paths and file.text not in known_texts]
+
+    def _why_no_agents_md(self, project: list[MemoryFile]) -> str:
+        if self.mode == InstructionFiles.CLAUDE_MD:
+            return f"{AGENTS_FILE} is turned off"
+        rivals = [file for file in project if file.kind == "instructions"]
+        if rivals and self.mode != InstructionFiles.BOTH:
+            return f"{self._place.show(rivals[0].path)} takes its place"
+        return ""
+
+    def _unread_agents_md(self, reason: str) -> list[MemoryFile]:
+        paths = filter(self._loader.is_new, _agents_md_paths(self._place))
+        return [MemoryFile(path, "project", "agents-md", "never", reason=reason) for path in paths]
+
+    def _read_agents_md(self) -> Iterator[MemoryFile]:
+        self._loader.seen = set()
+        for path in _agents_md_paths(self._place):
+            yield from self._loader.load(path, "project", "agents-md")
+
+    def nested(self, tree: ProjectTree, memory: list[MemoryFile]) -> list[MemoryFile]:
+        """The files below the starting folder, which wait until a file beside them is read."""
+        self._loader.seen = {file.real for file in memory if file.real}
+        found = []
+        for path in tree.nested_memory:
+            if not self._is_unread_agents_md(path, tree):
+                found += self._loader.load(path, "project", "instructions", "on-demand")
+        return [replace(file, reason=file.reason or "below the starting folder") for file in found]
+
+    def _is_unread_agents_md(self, path: Path, tree: ProjectTree) -> bool:
+        if path.name != AGENTS_FILE:
+            return False
+        return (
+            self.mode == InstructionFiles.CLAUDE_MD or path.with_name(INSTRUCTIONS_FILE) in tree.nested_memory
         )
-        yield folder, not outer
+
+    def broken_imports(self, memory: list[MemoryFile]) -> list[BrokenImport]:
+        reached = [file for file in memory if file.text or file.oversize or file.depth]
+        return self._loader.broken_imports({file.real for file in reached if file.real})
 
 
-def _own_files(place: Place) -> Iterator[tuple[Path, Scope]]:
-    yield place.config / "CLAUDE.md", "user"
-    yield place.config / "rules", "user"
-    for folder, shared in _shared_folders(place):
-        if shared:
-            yield folder / "CLAUDE.md", "project"
-        if shared and (folder != place.home or folder in (place.cwd, place.git_root)):
-            yield folder / ".claude/CLAUDE.md", "project"
-            yield folder / ".claude/rules", "project"
-        yield folder / "CLAUDE.local.md", "local"
+def _is_around_worktree(place: Place, folder: Path) -> bool:
+    """The folder belongs to a main checkout in which the worktree is nested. Its files would come twice."""
+    if place.git_root is None:
+        return False
+    return folder.is_relative_to(place.state_folder) and not folder.is_relative_to(place.git_root)
 
 
-def _agents_md_mode(settings: Settings) -> str:
-    if any(settings.value("enabledPlugins", plugin) is False for plugin in AGENTS_MD_PLUGINS):
-        return "claude-md"
-    options = (
-        o
-        for plugin in AGENTS_MD_PLUGINS
-        for o in settings.each("pluginConfigs", plugin, "options", "instructionFiles")
-    )
-    return next(
-        (str(o.value) for o in options if o.origin.scope in ("user", "managed")), "claude-md-or-agents-md"
-    )
+def _agents_md_paths(place: Place) -> Iterator[Path]:
+    for folder in reversed(place.folders):
+        if not _is_around_worktree(place, folder):
+            yield folder / AGENTS_FILE
+            yield folder / CLAUDE_FOLDER / AGENTS_FILE
 
 
-def _agents_md(loader: Loader, place: Place, mode: str, memory: list[MemoryFile]) -> list[MemoryFile]:
-    """A plugin reads AGENTS.md on its own, and knows the other files only by name and text."""
-    loaded = [file for file in memory if file.loading == "startup"]
-    project = [file for file in loaded if file.scope in ("project", "local")]
-    blocker = next((file for file in project if file.kind == "instructions"), None)
-    reason = ""
-    if mode == "claude-md":
-        reason = "AGENTS.md is turned off"
-    elif blocker and mode != "claude-md-and-agents-md":
-        reason = f"{place.show(blocker.path)} takes its place"
-    paths, texts = {file.path for file in loaded}, {file.text for file in project}
-    candidates = [
-        f / name
-        for f, shared in _shared_folders(place)
-        if shared
-        for name in ("AGENTS.md", ".claude/AGENTS.md")
-    ]
-    if reason:
-        return [
-            MemoryFile(path, "project", "agents-md", "never", reason=reason)
-            for path in candidates
-            if loader.is_new(path)
-        ]
-    loader.seen = set()
-    found = [file for path in candidates for file in loader.load(path, "project", "agents-md")]
-    return [file for file in found if file.path not in paths and file.text not in texts]
+def _instruction_files(settings: Settings) -> str:
+    """Which of CLAUDE.md and AGENTS.md are read. A repository can turn the plugin off, but not set it up."""
+    if any(settings.value(Setting.ENABLED_PLUGINS, plugin) is False for plugin in AGENTS_MD_PLUGINS):
+        return InstructionFiles.CLAUDE_MD
+    for plugin in AGENTS_MD_PLUGINS:
+        for option in settings.each(Setting.PLUGIN_CONFIGS, plugin, *AGENTS_MD_OPTION):
+            if option.origin.scope in OWN_SCOPES:
+                return str(option.value)
+    return InstructionFiles.EITHER
+
+
+def _managed_text(settings: Settings) -> list[MemoryFile]:
+    """Managed settings can hold instructions themselves."""
+    for layer in settings.layers:
+        text = typed(str, layer.data, Setting.CLAUDE_MD).strip()
+        if text and layer.scope == "managed":
+            return [MemoryFile(layer.path, "managed", "instructions", "startup", text)]
+    return []
 
 
 def _auto_memory(files: Files, place: Place, settings: Settings) -> list[MemoryFile]:
-    variable = settings.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
-    forced_on = variable and variable.value.lower() in FALSE_WORDS
-    off = settings.switch("CLAUDE_CODE_DISABLE_AUTO_MEMORY") or settings.value("autoMemoryEnabled") is False
-    if off and not forced_on:
+    if not _has_auto_memory(settings):
         return []
-    named = settings.shell.get("CLAUDE_CONFIG_DIR") and settings.shell.get("CLAUDE_CODE_PROJECT_DIR_NAME")
-    folder = place.config / "projects" / (named or slug(place.state_folder)) / "memory"
-    moved = settings.value("autoMemoryDirectory") or ""
+    path = _auto_memory_folder(place, settings) / AUTO_MEMORY_FILE
+    text = capped(parse_memory(files.text(path) or "").text)
+    return [MemoryFile(path, "user", "auto", "startup", text)] if text else []
+
+
+def _has_auto_memory(settings: Settings) -> bool:
+    """The variable beats the setting both ways."""
+    if settings.switch(Variable.DISABLE_AUTO_MEMORY):
+        return False
+    variable = settings.variable(Variable.DISABLE_AUTO_MEMORY)
+    if variable and variable.value.lower() in FALSE_WORDS:
+        return True
+    return settings.value(Setting.AUTO_MEMORY_ENABLED) is not False
+
+
+def _auto_memory_folder(place: Place, settings: Settings) -> Path:
+    moved = settings.value(Setting.AUTO_MEMORY_DIRECTORY) or ""
     if moved.startswith("~/") or Path(moved).is_absolute():
-        folder = place.expand(moved, place.cwd)
-    text = capped(parse_memory(files.text(folder / "MEMORY.md") or "").text)
-    return [MemoryFile(folder / "MEMORY.md", "user", "auto", "startup", text)] if text else []
+        return place.expand(moved, place.cwd)
+    name = slug(place.state_folder)
+    if settings.shell.get(Variable.CONFIG_DIR):
+        name = settings.shell.get(Variable.PROJECT_DIR_NAME) or name
+    return place.config / PROJECTS_FOLDER / name / AUTO_MEMORY_FOLDER

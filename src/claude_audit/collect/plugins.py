@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
+from claude_audit.claude_code import plugins as layout
+from claude_audit.claude_code.folders import CLAUDE_FOLDER
+from claude_audit.claude_code.listings import SKILLS
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.variables import Variable
 from claude_audit.domain.document import Document
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
@@ -13,86 +18,123 @@ from claude_audit.domain.settings import Settings
 from claude_audit.formats.loose import dig, strings, typed
 from claude_audit.system.files import Files
 
-MANIFEST = ".claude-plugin/plugin.json"
-DEFAULT_FILES = {"hooks": "hooks/hooks.json", "mcpServers": ".mcp.json"}
-
 
 class Plugin(Struct, frozen=True):
-    id: str
-    name: str
+    """A plugin that is installed and enabled."""
+
+    id: str  # name@marketplace
+    name: str  # as its manifest has it
     root: Path
     manifest: Document | None
     enabled_by: Origin
 
     def named_paths(self, key: str) -> list[Path]:
-        return [self.root / name for name in strings(dig(self.manifest and self.manifest.data, key))]
+        """The paths that the manifest gives under `key`."""
+        names = strings(dig(_data(self.manifest), key))
+        return [self.root / name for name in names]
 
     def folders(self, key: str, default: str) -> list[Path]:
         """Paths in the manifest replace the default folder."""
         return self.named_paths(key) or [self.root / default]
 
-    def documents(self, files: Files, key: Literal["hooks", "mcpServers"]) -> list[Document]:
-        """The default file, those that the manifest names, and the manifest itself."""
-        paths = dict.fromkeys([self.root / DEFAULT_FILES[key], *self.named_paths(key)])
-        found = [document for path in paths if (document := files.json(path, "plugin"))]
-        return [*found, self.manifest] if self.manifest and typed(dict, self.manifest.data, key) else found
+    def documents(self, files: Files, key: str) -> list[Document]:
+        """For hooks or servers: the default file, those that the manifest names, and the manifest itself."""
+        paths = dict.fromkeys([self.root / layout.DEFAULT_FILES[key], *self.named_paths(key)])
+        documents = [files.json(path, "plugin") for path in paths]
+        if typed(dict, _data(self.manifest), key):
+            documents.append(self.manifest)
+        return [document for document in documents if document]
 
 
 def read_plugins(files: Files, place: Place, settings: Settings) -> list[Plugin]:
+    """The plugins that the next session loads."""
     return [*_from_marketplaces(files, place, settings), *_from_skills_folders(files, place, settings)]
 
 
+def holds_plugin(files: Files, folder: Path) -> bool:
+    """A folder among the skills that has a manifest is a plugin, and no skill."""
+    return files.kind(folder / layout.MANIFEST) is not None
+
+
 def _plugin(files: Files, plugin_id: str, root: Path, enabled_by: Origin) -> Plugin:
-    manifest = files.json(root / MANIFEST, "plugin")
-    name = typed(str, manifest and manifest.data, "name") or plugin_id.partition("@")[0]
+    manifest = files.json(root / layout.MANIFEST, "plugin")
+    name = typed(str, _data(manifest), "name") or plugin_id.partition("@")[0]
     return Plugin(plugin_id, name, root, manifest, enabled_by)
 
 
-def _data(files: Files, path: Path) -> Any:
-    document = files.json(path)
-    return document and document.data
+def _data(document: Document | None) -> Any:
+    return document.data if document else None
 
 
 def _from_marketplaces(files: Files, place: Place, settings: Settings) -> Iterator[Plugin]:
-    moved = settings.shell.get("CLAUDE_CODE_PLUGIN_CACHE_DIR")
-    folder = place.expand(moved, place.cwd) if moved else place.config / "plugins"
-    marketplaces = _data(files, folder / "known_marketplaces.json")
-    installed = _data(files, folder / "installed_plugins.json")
-    named = {name for layer in settings.layers for name in typed(dict, layer.data, "enabledPlugins")}
+    store = _Store(files, place, settings)
+    named = {name for layer in settings.layers for name in typed(dict, layer.data, Setting.ENABLED_PLUGINS)}
     for plugin_id in sorted(named):
-        enabled = settings.get("enabledPlugins", plugin_id)
-        name, _, market = plugin_id.partition("@")
-        if not (enabled and enabled.value and (marketplace := typed(dict, marketplaces, market))):
+        enabled = settings.get(Setting.ENABLED_PLUGINS, plugin_id)
+        if not enabled or not enabled.value:
             continue
-        installs = typed(list, installed, "plugins", plugin_id)
-        here = [
-            i
-            for i in installs
-            if typed(str, i, "projectPath") in ("", str(place.cwd), str(place.state_folder))
-        ]
-        if installs and not here:
-            continue
-        cached = typed(str, here, 0, "installPath")
-        root = Path(cached) if cached and files.kind(Path(cached)) else None
-        if not root or dig(marketplace, "source", "source") == "directory":
-            root = _in_marketplace(files, folder / typed(str, marketplace, "installLocation"), name) or root
-        if root:
+        if root := store.root_of(plugin_id):
             yield _plugin(files, plugin_id, root, enabled.origin)
 
 
-def _in_marketplace(files: Files, location: Path, name: str) -> Path | None:
-    listed = typed(list, _data(files, location / ".claude-plugin/marketplace.json"), "plugins")
-    source = next((typed(str, entry, "source") for entry in listed if dig(entry, "name") == name), "")
-    return location / source if source and files.kind(location / source) else None
+class _Store:
+    """The folder in which Claude Code keeps marketplaces and installed plugins."""
+
+    def __init__(self, files: Files, place: Place, settings: Settings) -> None:
+        moved = settings.shell.get(Variable.PLUGIN_CACHE_DIR)
+        self._files = files
+        self._folder = place.expand(moved, place.cwd) if moved else place.config / layout.PLUGINS_FOLDER
+        self._marketplaces = _data(files.json(self._folder / layout.KNOWN_MARKETPLACES_FILE))
+        self._installed = _data(files.json(self._folder / layout.INSTALLED_PLUGINS_FILE))
+        # An install for the user names no project.
+        self._projects = ("", str(place.cwd), str(place.state_folder))
+
+    def root_of(self, plugin_id: str) -> Path | None:
+        """The folder that the plugin loads from in this project, if it loads here."""
+        name, _, marketplace_name = plugin_id.partition("@")
+        marketplace = typed(dict, self._marketplaces, marketplace_name)
+        installs = typed(list, self._installed, "plugins", plugin_id)
+        here = next(filter(self._applies_here, installs), None)
+        if not marketplace or (installs and here is None):
+            return None
+        cached = self._cached_copy(here)
+        if cached and dig(marketplace, *layout.MARKETPLACE_KIND) != layout.LIVE_MARKETPLACE:
+            return cached
+        return self._in_marketplace(marketplace, name) or cached
+
+    def _applies_here(self, install: Any) -> bool:
+        return typed(str, install, layout.INSTALL_PROJECT) in self._projects
+
+    def _cached_copy(self, install: Any) -> Path | None:
+        return self._existing(Path(), typed(str, install, layout.INSTALL_PATH))
+
+    def _in_marketplace(self, marketplace: dict[str, Any], name: str) -> Path | None:
+        location = self._folder / typed(str, marketplace, layout.MARKETPLACE_LOCATION)
+        catalogue = _data(self._files.json(location / layout.MARKETPLACE_MANIFEST))
+        for entry in typed(list, catalogue, "plugins"):
+            if dig(entry, "name") == name:
+                return self._existing(location, typed(str, entry, "source"))
+        return None
+
+    def _existing(self, base: Path, name: str) -> Path | None:
+        if name and self._files.kind(base / name):
+            return base / name
+        return None
 
 
 def _from_skills_folders(files: Files, place: Place, settings: Settings) -> Iterator[Plugin]:
-    folders = [place.config, *([place.cwd / ".claude"] if settings.trusted else [])]
-    for folder in dict.fromkeys(folders):
-        for root in files.children(folder / "skills"):
-            if files.kind(root / MANIFEST):
-                plugin = _plugin(
-                    files, f"{root.name}@skills-dir", root, Origin(root / MANIFEST, scope="user")
-                )
-                if settings.value("enabledPlugins", f"{plugin.name}@skills-dir") is not False:
-                    yield plugin
+    for root in _skill_folders(files, place, settings):
+        if not holds_plugin(files, root):
+            continue
+        enabled_by = Origin(root / layout.MANIFEST, scope="user")
+        plugin = _plugin(files, f"{root.name}@{layout.SKILLS_MARKETPLACE}", root, enabled_by)
+        if settings.value(Setting.ENABLED_PLUGINS, f"{plugin.name}@{layout.SKILLS_MARKETPLACE}") is not False:
+            yield plugin
+
+
+def _skill_folders(files: Files, place: Place, settings: Settings) -> list[Path]:
+    """Those that may hold a plugin. A project's count only once the user trusts it."""
+    folders = files.children(place.config / SKILLS.folder)
+    if settings.trusted and place.cwd / CLAUDE_FOLDER != place.config:
+        folders += files.children(place.cwd / CLAUDE_FOLDER / SKILLS.folder)
+    return folders

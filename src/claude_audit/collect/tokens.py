@@ -1,7 +1,7 @@
 """Token counters. Each vocabulary is loaded on first use, and each distinct text is counted once."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 from claude_audit.domain.memory import CountTokens
 from claude_audit.domain.problem import UsageError
@@ -16,27 +16,37 @@ _WORD_START = re.compile(r"(?<=\s)\S")
 
 @cache
 def claude_counter(version: str) -> CountTokens:
-    def whole(text: str) -> int:
-        from ctok import token_count
+    """A counter for the Claude models that have this version of the tokenizer."""
+    return cache(partial(_count_in_pieces, version=version))
 
-        return int(token_count(text, version)) - FRAMES[version] if text else 0
 
-    @cache
-    def count(text: str) -> int:
-        total = start = 0
-        while len(text) - start > 2 * PIECE:
-            word = _WORD_START.search(text, start + PIECE, start + PIECE + PIECE // 2)
-            cut = word.start() if word else start + PIECE
-            # The overlap is counted with both pieces and taken off once, which cancels the cut's effect.
-            total += whole(text[start : cut + OVERLAP]) - whole(text[cut : cut + OVERLAP])
-            start = cut
-        return total + whole(text[start:])
+def _count_in_pieces(text: str, version: str) -> int:
+    total = 0
+    start = 0
+    while len(text) - start > 2 * PIECE:
+        cut = _word_start_near(text, start + PIECE)
+        # The overlap is counted with both pieces and taken off once, which cancels the cut's effect.
+        total += _count(text[start : cut + OVERLAP], version)
+        total -= _count(text[cut : cut + OVERLAP], version)
+        start = cut
+    return total + _count(text[start:], version)
 
-    return count
+
+def _word_start_near(text: str, offset: int) -> int:
+    word = _WORD_START.search(text, offset, offset + PIECE // 2)
+    return word.start() if word else offset
+
+
+def _count(text: str, version: str) -> int:
+    if not text:
+        return 0
+    from ctok import token_count
+
+    return int(token_count(text, version)) - FRAMES[version]
 
 
 def tiktoken_counter(name: str) -> CountTokens:
-    """`name` is an encoding or an OpenAI model."""
+    """A counter for another maker's model. `name` is an encoding or an OpenAI model."""
     import tiktoken
 
     known = tiktoken.list_encoding_names()

@@ -6,6 +6,8 @@ from claude_audit.domain.origin import Origin, Sourced
 
 
 class Agent(Struct, frozen=True):
+    """A kind of subagent that the main conversation can launch."""
+
     name: str
     origin: Origin
     listing: str = ""  # its line in every request
@@ -13,8 +15,8 @@ class Agent(Struct, frozen=True):
     declared_model: str | None = None
     loads_memory: bool = True
     built_in: bool = False
-    model: str = ""
-    inherits: bool = False
+    model: str = ""  # the id that it would run on
+    inherits: bool = False  # that is the main conversation's model
     cache_ttl: str | None = None  # as declared, then as resolved
     has_frontmatter: bool = True  # a plugin's agent loads without any
     plugin: str | None = None  # the id of the plugin that brings it
@@ -25,7 +27,7 @@ class Skill(Struct, frozen=True):
 
     name: str
     origin: Origin
-    label: str
+    label: str  # its name as listed
     description: str
     listed: bool
     model: Sourced[str] | None = None  # what it switches the conversation to

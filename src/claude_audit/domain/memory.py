@@ -1,4 +1,4 @@
-"""Memory files, and what could be moved out of them."""
+"""Memory files, and the imports that fail."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +12,10 @@ type Loading = Literal["startup", "on-demand", "never"]
 type MemoryKind = Literal["instructions", "rule", "agents-md", "auto"]
 type CountTokens = Callable[[str], int]
 
-# One byte more, and Claude Code drops the file with its imports.
-LARGEST_MEMORY_FILE = 4 * 2**20
-
 
 class MemoryFile(Struct, frozen=True):
+    """A file of instructions, and when Claude Code sends it."""
+
     path: Path
     scope: Scope
     kind: MemoryKind  # an import has its importer's
@@ -30,6 +29,8 @@ class MemoryFile(Struct, frozen=True):
 
 
 class BrokenImport(Struct, frozen=True):
+    """An `@import` that loads nothing."""
+
     origin: Origin
     target: str
     reason: str

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from claude_audit.claude_code.folders import CLAUDE_FOLDER, SETTINGS_FILE
 from claude_audit.domain.origin import Origin
 
 # Nothing can exist below the null device, so every user file is simply absent.
@@ -12,6 +13,8 @@ NO_HOME = Path(os.devnull)
 
 
 class Place(Struct, frozen=True, kw_only=True):
+    """Where the audited session starts, and how the paths around it are written."""
+
     cwd: Path
     folders: tuple[Path, ...]  # the cwd and its ancestors, nearest first
     root: Path
@@ -32,29 +35,41 @@ class Place(Struct, frozen=True, kw_only=True):
 
     @property
     def repository(self) -> Path:
+        """The top of the project, with or without git."""
         return self.git_root or self.cwd
 
     @property
     def user_settings(self) -> Path:
-        """Where a new setting is best put."""
-        return (self.cwd / ".claude" if self.home == NO_HOME else self.config) / "settings.json"
+        """Where a new setting is best put: the user's file, or the project's if there is no home."""
+        if self.home == NO_HOME:
+            return self.cwd / CLAUDE_FOLDER / SETTINGS_FILE
+        return self.config / SETTINGS_FILE
 
     def expand(self, name: str, base: Path) -> Path:
         """A path as users write it: absolute, from `~/`, or relative to `base`."""
-        path = self.home / name[2:] if name == "~" or name.startswith("~/") else base / name
+        from_home = name == "~" or name.startswith("~/")
+        path = self.home / name[2:] if from_home else base / name
         return Path(os.path.normpath(path))
 
     def show(self, path: Path) -> str:
         """The shortest name that a user in the cwd can still open."""
         if path.is_relative_to(self.cwd) or path.is_relative_to(self.repository):
-            name = path.relative_to(self.cwd, walk_up=True).as_posix()
-            return name if "." in name or "/" in name else f"./{name}"
+            return self._from_cwd(path)
         if path.is_relative_to(self.home):
             return f"~/{path.relative_to(self.home).as_posix()}"
         if path.is_relative_to(self.root):
             return f"/{path.relative_to(self.root).as_posix()}"
         return str(path)
 
+    def _from_cwd(self, path: Path) -> str:
+        name = path.relative_to(self.cwd, walk_up=True).as_posix()
+        reads_as_path = "." in name or "/" in name
+        return name if reads_as_path else f"./{name}"
+
     def where(self, origin: Origin) -> str:
-        name = origin.note or (self.show(origin.path) if origin.path else "UNKNOWN")
+        """An origin as a report writes it, such as `.claude/settings.json:4`."""
+        name = origin.note or self._file_of(origin)
         return f"{name}:{origin.line}" if origin.line else name
+
+    def _file_of(self, origin: Origin) -> str:
+        return self.show(origin.path) if origin.path else "UNKNOWN"

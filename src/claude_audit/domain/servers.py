@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from claude_audit.claude_code.mcp_servers import tool_prefix
+from claude_audit.claude_code.state import DISABLED_MCP_SERVERS
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.settings import Settings
 from claude_audit.formats.loose import strings
@@ -20,14 +22,16 @@ class Probe(Struct, frozen=True):
 
 
 class McpServer(Struct, frozen=True):
+    """A server that a file configures or a log shows."""
+
     name: str
     id: str  # as in tool names
     scope: Scope
     origin: Origin
     entry: dict[str, Any] = {}  # holds secrets: never shown
     off: str = ""  # why it does not load
-    approved: bool = True
-    plugin: str | None = None
+    approved: bool = True  # the user has agreed to its being started
+    plugin: str | None = None  # the id of the plugin that brings it
     root: Path | None = None  # the plugin's folder
     probe: Probe | None = None
     tools: int | None = None
@@ -38,16 +42,20 @@ class McpServer(Struct, frozen=True):
 
     @property
     def active(self) -> bool:
+        """It loads in the next session."""
         return not self.off
 
     def turned_off(self, settings: Settings) -> str:
         """Why it is off, by the switches that reach every kind of server."""
-        if self.name in strings(settings.project_state("disabledMcpServers")):
+        if self.name in strings(settings.project_state(DISABLED_MCP_SERVERS)):
             return "turned off with /mcp"
-        whole = f"mcp__{self.id}"
-        rules = settings.names("permissions", "deny")
-        if any(
-            rule == whole or (rule.endswith("*") and f"{whole}__".startswith(rule[:-1])) for rule in rules
-        ):
+        if any(map(self._is_denied_by, settings.deny_rules)):
             return "denied in permissions"
         return ""
+
+    def _is_denied_by(self, rule: str) -> bool:
+        """The rule takes away all of its tools."""
+        prefix = tool_prefix(self.id)
+        if rule.endswith("*"):
+            return prefix.startswith(rule.removesuffix("*"))
+        return prefix == f"{rule}__"

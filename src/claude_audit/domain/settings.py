@@ -7,61 +7,98 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from claude_audit.claude_code.settings import DENY, Setting
+from claude_audit.claude_code.state import PROJECTS, TRUSTED
 from claude_audit.claude_code.variables import TRUE_WORDS
 from claude_audit.domain.document import Document
-from claude_audit.domain.origin import Origin, Sourced
+from claude_audit.domain.origin import Origin, Scope, Sourced
 from claude_audit.formats.loose import Key, dig, strings, typed
+
+# The scopes that no repository can write to.
+OWN_SCOPES: tuple[Scope, ...] = ("user", "managed")
 
 
 class Settings(Struct, frozen=True):
+    """What a session is set to. It holds secrets, so its values are never shown."""
+
     layers: tuple[Document, ...]  # highest precedence first
     state: Document  # .claude.json
-    project_key: str
+    project_key: str  # under which `state` files this project
     shell: Mapping[str, str]
 
     def each(self, *keys: Key) -> Iterator[Sourced[Any]]:
+        """The value at `keys` in every file that has one, the winner first."""
         for layer in self.layers:
-            if (value := dig(layer.data, *keys)) is not None:
+            value = dig(layer.data, *keys)
+            if value is not None:
                 yield Sourced(value, layer.origin(*keys))
 
     def get(self, *keys: Key) -> Sourced[Any] | None:
+        """The value in force, with the place that sets it."""
         return next(self.each(*keys), None)
 
     def value(self, *keys: Key) -> Any:
-        return next((v for layer in self.layers if (v := dig(layer.data, *keys)) is not None), None)
+        """The value in force, or None."""
+        found = self.get(*keys)
+        return found.value if found else None
 
     def names(self, *keys: Key) -> list[str]:
         """A list of strings, which adds up over the scopes."""
         return [name for layer in self.layers for name in strings(dig(layer.data, *keys))]
 
+    @property
+    def deny_rules(self) -> list[str]:
+        """The permission rules that deny something, from every scope."""
+        return self.names(Setting.PERMISSIONS, DENY)
+
     def project_state(self, *keys: Key) -> Any:
-        return dig(self.state.data, "projects", self.project_key, *keys)
+        """The value at `keys` in this project's entry of .claude.json."""
+        return dig(self.state.data, PROJECTS, self.project_key, *keys)
 
     @property
     def trusted(self) -> bool:
-        return self.project_state("hasTrustDialogAccepted") is True
+        """The user has told Claude Code to trust this project."""
+        return self.project_state(TRUSTED) is True
+
+    def without_untrusted(self) -> "Settings":
+        """The same, less the repository's files unless the user trusts it."""
+        if self.trusted:
+            return self
+        return replace(self, layers=tuple(layer for layer in self.layers if layer.scope in OWN_SCOPES))
 
     def variable_names(self) -> set[str]:
-        blocks = (typed(dict, document.data, "env") for document in (*self.layers, self.state))
-        return set(self.shell).union(*blocks)
+        """Every variable that the shell or an `env` block sets."""
+        names = set(self.shell)
+        for document in (*self.layers, self.state):
+            names.update(typed(dict, document.data, Setting.ENV))
+        return names
 
     def variable(self, name: str) -> Sourced[str] | None:
         """`env` blocks beat the shell, and an empty value cancels what lies below it."""
+        found = self._in_env_block(name) or Sourced(self.shell.get(name, ""), Origin.in_shell(name))
+        return found if found.value else None
+
+    def _in_env_block(self, name: str) -> Sourced[str] | None:
         for document in (*self.layers, self.state):
-            if (value := dig(document.data, "env", name)) is not None:
+            value = dig(document.data, Setting.ENV, name)
+            if value is not None:
                 text = value if isinstance(value, str) else json.dumps(value)
-                return Sourced(text, replace(document.origin("env", name), kind="variable")) if text else None
-        text = self.shell.get(name, "")
-        return Sourced(text, Origin.in_shell(name)) if text else None
+                return Sourced(text, replace(document.origin(Setting.ENV, name), kind="variable"))
+        return None
 
     def switch(self, name: str) -> Origin | None:
         """Where the variable is turned on, if it is."""
         found = self.variable(name)
-        return found.origin if found and found.value.strip().lower() in TRUE_WORDS else None
+        if found and found.value.strip().lower() in TRUE_WORDS:
+            return found.origin
+        return None
 
     def number(self, name: str) -> Sourced[int] | None:
+        """The variable as a whole number, which may be written `2e3` or `64_000`."""
         found = self.variable(name)
+        if not found:
+            return None
         try:
-            return Sourced(int(float(found.value)), found.origin) if found else None
+            return Sourced(int(float(found.value)), found.origin)
         except (ValueError, OverflowError):
             return None

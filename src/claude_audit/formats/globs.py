@@ -7,7 +7,7 @@ LONGEST_PATTERN = 1000
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """Raises ValueError for a pattern past the limits."""
+    """The patterns that `{a,b}` stands for. Raises ValueError for a pattern past the limits."""
     if len(pattern) > LONGEST_PATTERN:
         raise ValueError(f"it is over {LONGEST_PATTERN:,} characters long")
     if "{" not in pattern:
@@ -21,14 +21,18 @@ def expand_braces(pattern: str) -> list[str]:
 
 
 def matches(pattern: str, path: str) -> bool:
+    """Whether a pattern without braces matches the whole of a path that is written with slashes."""
     names = path.split("/")
     reached = {0}  # how many names the pattern so far can consume
     for segment in pattern.split("/"):
-        if segment == "**":
-            reached = set(range(min(reached), len(names) + 1))
-        else:
-            segment = segment.replace("[^", "[!")
-            reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], segment)}
+        reached = _reached_after(segment, names, reached)
         if not reached:
             return False
     return len(names) in reached
+
+
+def _reached_after(segment: str, names: list[str], reached: set[int]) -> set[int]:
+    if segment == "**":
+        return set(range(min(reached), len(names) + 1))
+    segment = segment.replace("[^", "[!")
+    return {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], segment)}

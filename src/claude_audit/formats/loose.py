@@ -25,4 +25,6 @@ def typed[T](kind: type[T], data: Any, *keys: Key) -> T:
 
 def strings(value: Any) -> list[str]:
     """A string, or the strings of a list."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+    if isinstance(value, str):
+        return [value]
+    return [item for item in typed(list, value) if isinstance(item, str)]

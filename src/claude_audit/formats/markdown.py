@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 # The parser keeps several objects per line, so a long text is read in windows.
 WINDOW_LINES = 4_000
 LARGEST_WINDOW = 32_000
+# Inline parsing is quadratic at worst. No real code span or link crosses this many characters.
 LONGEST_INLINE = 20_000
 
 
 class Block(NamedTuple):
+    """A paragraph, a heading or a block of HTML."""
+
     kind: Literal["text", "heading", "html"]
     start: int  # lines, from 0; `end` is exclusive
     end: int
@@ -22,6 +26,18 @@ class Block(NamedTuple):
     top_level: bool
     in_list: bool
     heading_level: int
+
+
+class Run(NamedTuple):
+    """Plain text that no markup or line break interrupts."""
+
+    line: int  # in its block, from 0
+    text: str
+
+
+class _Window(NamedTuple):
+    tokens: list["Token"]
+    whole_lines: int  # the lines before the first block that the window's end may have cut
 
 
 @cache
@@ -32,53 +48,94 @@ def _parser() -> "MarkdownIt":
 
 
 def lines_of(text: str) -> list[str]:
+    """The lines as Markdown counts them, whichever way they end."""
     return re.split(r"\r\n?|\n", text)
 
 
 def blocks(lines: list[str]) -> Iterator[Block]:
     """Text, headings and HTML, in order. Code is left out."""
-    offset, size = 0, WINDOW_LINES
+    offset = 0
     while offset < len(lines):
-        tokens = _parser().parse("\n".join(lines[offset : offset + size]))
-        stop = size
-        if offset + size < len(lines):
-            # The window may have cut its last block, so the next one starts there.
-            stop = max((token.map[0] for token in tokens if token.map and token.level <= 1), default=size)
-            if stop == 0 and size < LARGEST_WINDOW:
-                size *= 2
-                continue
-            stop = stop or size
-        items = 0
-        for index, token in enumerate(tokens):
-            items += token.nesting if token.tag == "li" else 0
-            if not token.map or token.map[0] >= stop:
-                continue
-            start, end = token.map[0] + offset, token.map[1] + offset
-            if token.type == "html_block":
-                yield Block("html", start, end, token.content, token.level == 0, items > 0, 0)
-            elif token.type == "inline":
-                opener = tokens[index - 1]
-                level = int(opener.tag[1]) if opener.type == "heading_open" else 0
-                kind: Literal["text", "heading"] = "heading" if level else "text"
-                yield Block(kind, start, end, token.content, opener.level == 0, items > 0, level)
-        offset, size = offset + stop, WINDOW_LINES
+        window = _window_at(lines, offset, WINDOW_LINES)
+        for block in _blocks_of(window.tokens):
+            if block.start < window.whole_lines:
+                yield block._replace(start=block.start + offset, end=block.end + offset)
+        offset += window.whole_lines
 
 
-def text_runs(content: str) -> Iterator[tuple[int, str]]:
-    """The runs of plain text in a block, each with its line in the block."""
-    if len(content) > LONGEST_INLINE:
-        # Inline parsing is quadratic at worst. No real code span or link crosses this much.
-        for number, line in enumerate(content.split("\n")):
-            for piece in (line[at : at + LONGEST_INLINE] for at in range(0, len(line), LONGEST_INLINE)):
-                yield from ((number, run) for _, run in text_runs(piece)) if "@" in piece else ()
+def _window_at(lines: list[str], offset: int, size: int) -> _Window:
+    tokens = _parser().parse("\n".join(lines[offset : offset + size]))
+    if offset + size >= len(lines):
+        return _Window(tokens, size)
+    starts = [token.map[0] for token in tokens if token.map and token.level <= 1]
+    last_start = max(starts, default=size)
+    if last_start > 0:
+        return _Window(tokens, last_start)
+    if size < LARGEST_WINDOW:  # one block fills the window
+        return _window_at(lines, offset, 2 * size)
+    return _Window(tokens, size)
+
+
+def _blocks_of(tokens: list["Token"]) -> Iterator[Block]:
+    open_items = 0
+    for index, token in enumerate(tokens):
+        if token.tag == "li":
+            open_items += token.nesting
+        elif token.type == "html_block":
+            yield _block(token, opener=token, in_list=open_items > 0)
+        elif token.type == "inline":
+            yield _block(token, opener=tokens[index - 1], in_list=open_items > 0)
+
+
+def _block(token: "Token", opener: "Token", in_list: bool) -> Block:
+    assert token.map is not None
+    start, end = token.map
+    block = Block("text", start, end, token.content, opener.level == 0, in_list, heading_level=0)
+    if opener.type == "html_block":
+        return block._replace(kind="html")
+    if opener.type == "heading_open":
+        return block._replace(kind="heading", heading_level=int(opener.tag.removeprefix("h")))
+    return block
+
+
+def line_runs(content: str) -> list[Run]:
+    """Each line of a block as it is written, markup and all."""
+    return [Run(line, text) for line, text in enumerate(content.split("\n"))]
+
+
+def text_runs(content: str) -> Iterator[Run]:
+    """The runs of plain text in a block. Of a very long block, only those near an `@`."""
+    if len(content) <= LONGEST_INLINE:
+        yield from _parsed_runs(content)
         return
-    number, run = 0, ""
+    for line, text in line_runs(content):
+        for start in range(0, len(text), LONGEST_INLINE):
+            piece = text[start : start + LONGEST_INLINE]
+            if "@" in piece:
+                yield from (Run(line, run.text) for run in _parsed_runs(piece))
+
+
+def _parsed_runs(content: str) -> Iterator[Run]:
+    line = 0
+    text = ""
     for token in _parser().inline.parse(content, _parser(), {}, []):
         if token.type == "text":
-            run += token.content
-        elif token.type == "text_special" and token.content != token.markup[1:]:
-            run += token.markup  # an entity, or a backslash that escapes nothing
+            text += token.content
+        elif _stays_as_written(token):
+            text += token.markup
         else:
-            yield number, run
-            number, run = number + token.type.endswith("break") + token.content.count("\n"), ""
-    yield number, run
+            yield Run(line, text)
+            line += _line_breaks(token)
+            text = ""
+    yield Run(line, text)
+
+
+def _stays_as_written(token: "Token") -> bool:
+    """An entity, or a backslash that escapes nothing."""
+    return token.type == "text_special" and token.content != token.markup[1:]
+
+
+def _line_breaks(token: "Token") -> int:
+    if token.type in ("softbreak", "hardbreak"):
+        return 1
+    return token.content.count("\n")

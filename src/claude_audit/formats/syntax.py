@@ -1,4 +1,4 @@
-"""YAML and frontmatter as Claude Code reads them, and the names of common JSON mistakes."""
+"""YAML and Markdown frontmatter, as Claude Code reads them."""
 
 import json
 import re
@@ -6,13 +6,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import yaml
 
+from claude_audit.formats.loose import typed
+
 DEEPEST_YAML = 100
 UTF16 = "UTF-16 or binary content, where UTF-8 is expected"
 
+_FENCE = "---"
 _OPENING = re.compile(r"---\s*\n")
-_PLAIN_LINE = re.compile(r"^([A-Za-z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
+_PLAIN_LINE = re.compile(r"^(?P<key>[A-Za-z_-]+):[ \t]+(?P<value>\S.*)$", re.MULTILINE)
 _NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
-_TAG = "tag:yaml.org,2002:"
+_TAB_INDENT = re.compile(r"^\t+", re.MULTILINE)
+# Every level of nesting takes at least one of these.
+_NESTING_SIGNS = "[{-:?"
 
 
 class ParseError(Exception):
@@ -30,88 +35,97 @@ class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        pass
+        """Leaves merge keys as they are."""
 
 
-for _name, _pattern, _first in (
-    ("null", r"~|null|Null|NULL|", [*"~nN", ""]),
-    ("bool", r"true|True|TRUE|false|False|FALSE", list("tTfF")),
-    ("float", r"[-+]?[0-9]+(?:\.[0-9]*)?", list("-+0123456789")),
-):
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)
+def _resolve_as(kind: str, pattern: str, first_characters: list[str]) -> None:
+    _Loader.add_implicit_resolver(
+        f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{pattern})$"), first_characters
+    )
+
+
+_resolve_as("null", r"~|null|Null|NULL|", [*"~nN", ""])
+_resolve_as("bool", r"true|True|TRUE|false|False|FALSE", [*"tTfF"])
+_resolve_as("float", r"[-+]?[0-9]+(?:\.[0-9]*)?", [*"-+0123456789"])
 
 
 def load_yaml(text: str) -> Any:
+    """The data that the text holds, with every number a float. Raises ParseError."""
     try:
-        depth = 0
-        for event in yaml.parse(text, _Loader):  # the C composer would overflow its stack
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > DEEPEST_YAML:
-                raise ParseError(f"over {DEEPEST_YAML} levels of nesting")
+        _refuse_deep_nesting(text)
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise ParseError("invalid YAML", line) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError):
         # Explicit tags such as `!!int x` fail with plain Python errors.
-        mark = getattr(error, "problem_mark", None)
-        raise ParseError("invalid YAML", mark and mark.line + 1) from None
+        raise ParseError("invalid YAML") from None
 
 
-def json_mistake(text: str, error: Exception) -> ParseError:
-    if not isinstance(error, json.JSONDecodeError):
-        return ParseError("nesting or a number past the parser's limit")
-    before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
-    if after.startswith(("//", "/*", "#")):
-        cause = "a comment"
-    elif (before.endswith(",") and after.startswith(("}", "]"))) or "trailing comma" in error.msg:
-        return ParseError("a trailing comma", before.count("\n") + 1)
-    elif after.startswith(("'", "“", "”", "„")):
-        cause = "quotes that are not plain double quotes"
-    elif "escape" in error.msg:
-        cause = "a backslash that is not doubled"
-    else:
-        cause = "a syntax error"
-    return ParseError(cause, error.lineno)
+def _refuse_deep_nesting(text: str) -> None:
+    """The C composer would overflow its stack."""
+    if sum(map(text.count, _NESTING_SIGNS)) <= DEEPEST_YAML:
+        return
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if depth > DEEPEST_YAML:
+            raise ParseError(f"over {DEEPEST_YAML} levels of nesting")
 
 
 class Page(NamedTuple):
-    """A Markdown file, split. `fields` is empty where the YAML is beyond repair."""
+    """A Markdown file, split into its frontmatter and its body."""
 
     fields: dict[Any, Any]
-    header: str | None
+    header: str | None  # the frontmatter's text
     body: str
     body_line: int = 1
-    broken: bool = False
+    broken: bool = False  # the YAML is beyond repair, so there are no fields
 
     def line(self, key: str) -> int | None:
-        rows = enumerate((self.header or "").split("\n"), 2)
-        return next((number for number, row in rows if row.startswith(f"{key}:")), None)
+        """The line of the file on which a top-level key of the frontmatter stands."""
+        rows = (self.header or "").split("\n")
+        for number, row in enumerate(rows, start=2):
+            if row.startswith(f"{key}:"):
+                return number
+        return None
 
 
 def split_page(text: str) -> Page:
     """Frontmatter ends at the next `---`, even in mid-line, and goes whether it parses or not."""
     opening = _OPENING.match(text)
-    end = text.find("---", opening.end()) if opening else -1
-    if not opening or end < 0:
+    if not opening or _FENCE not in text[opening.end() :]:
         return Page({}, None, text)
-    header, body = text[opening.end() : end].replace("\r\n", "\n"), text[end + 3 :].lstrip()
+    header, _, rest = text[opening.end() :].partition(_FENCE)
+    header = header.replace("\r\n", "\n")
+    body = rest.lstrip()
     body_line = text.count("\n", 0, len(text) - len(body)) + 1
     try:
-        fields = load_yaml(header)
+        fields = _load_header(header)
     except ParseError:
-        try:
-            fields = load_yaml(_repaired(header))
-        except ParseError:
-            return Page({}, header, body, body_line, broken=True)
-    return Page(fields if isinstance(fields, dict) else {}, header, body, body_line)
+        return Page({}, header, body, body_line, broken=True)
+    return Page(typed(dict, fields), header, body, body_line)
+
+
+def _load_header(header: str) -> Any:
+    try:
+        return load_yaml(header)
+    except ParseError:
+        return load_yaml(_repaired(header))
 
 
 def _repaired(header: str) -> str:
     """Claude Code's second try: quote risky one-line values, and turn tab indents into spaces."""
+    quoted = _PLAIN_LINE.sub(_with_quoted_value, header)
+    return _TAB_INDENT.sub(lambda tabs: tabs[0].expandtabs(2), quoted)
 
-    def quote(line: re.Match[str]) -> str:
-        key, value = line[1], line[2]
-        quoted = value[0] in "\"'" and value.rstrip()[-1] == value[0]
-        if quoted or not _NEEDS_QUOTES.search(value):
-            return line[0]
-        return f"{key}: {json.dumps(value, ensure_ascii=False)}"
 
-    return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), _PLAIN_LINE.sub(quote, header))
+def _with_quoted_value(line: re.Match[str]) -> str:
+    value = line["value"]
+    is_quoted = value[0] in "\"'" and value.rstrip().endswith(value[0])
+    if is_quoted or not _NEEDS_QUOTES.search(value):
+        return line[0]
+    return f"{line['key']}: {json.dumps(value, ensure_ascii=False)}"

@@ -1,6 +1,5 @@
 """All reading goes through `Files`: it owns the scope, links, size limits and special files."""
 
-import json
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -8,17 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from claude_audit.claude_code.folders import CREDENTIALS_FILE
 from claude_audit.domain.document import Document
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.problem import Problem
-from claude_audit.formats.syntax import UTF16, ParseError, json_mistake, load_yaml
+from claude_audit.formats.json_text import load_json_object
+from claude_audit.formats.syntax import UTF16, ParseError, load_yaml
 
 type Kind = Literal["file", "folder", "special"]
 
 MIB = 2**20
 LARGEST_FILE = 4 * MIB
 LARGEST_WALK = 50_000
-CREDENTIALS = ".credentials.json"
+LONGEST_NAME = 255
 
 
 class Refused(OSError):
@@ -26,24 +27,37 @@ class Refused(OSError):
 
 
 class TooLarge(Refused):
-    pass
+    """The file is over the size limit for its kind."""
+
+
+def check_size(size: int, limit: int) -> None:
+    """Raises TooLarge for a size in bytes that is over the limit."""
+    if size > limit:
+        raise TooLarge(f"it is over the limit of {limit // MIB} MiB")
 
 
 def open_regular(path: Path | str, buffering: int = -1) -> BinaryIO:
     """Open a plain file. A FIFO would block, and a device may never end."""
-    mode, names = os.lstat(path).st_mode, [os.fspath(path)]
+    _refuse_credentials(path)
+    mode = os.lstat(path).st_mode
     if stat.S_ISLNK(mode):
+        _refuse_credentials(os.path.realpath(path))
         mode = os.stat(path).st_mode
-        names.append(os.path.realpath(path))
-    if any(os.path.basename(name).lower() == CREDENTIALS for name in names):
-        raise Refused("it is Claude Code's credentials file, which the audit never opens")
     if not stat.S_ISREG(mode):
         raise Refused("it is not a regular file")
     return open(path, "rb", buffering)
 
 
+def _refuse_credentials(path: Path | str) -> None:
+    if os.path.basename(path).lower() == CREDENTIALS_FILE:
+        raise Refused("it is Claude Code's credentials file, which the audit never opens")
+
+
 def cause_of(error: OSError) -> str:
-    return str(error) if isinstance(error, Refused) else (error.strerror or "it cannot be read").lower()
+    """Why a read failed, without the file name that the error holds."""
+    if isinstance(error, Refused):
+        return str(error)
+    return (error.strerror or "it cannot be read").lower()
 
 
 class Files:
@@ -52,15 +66,18 @@ class Files:
     def __init__(self, in_scope: Callable[[Path], bool] = lambda _: True) -> None:
         self.in_scope = in_scope
         self.problems: list[Problem] = []
-        self.changed: dict[Path, float] = {}
+        self.changed: dict[Path, float] = {}  # when each file that was read was last written
 
     def report(self, origin: Origin, cause: str, fix: str | None = None, *, unread: bool = False) -> None:
+        """Note a problem with an input. `unread` says that the audit could not see its content."""
         self.problems.append(Problem(cause, origin, fix, unread))
 
     def report_failure(self, path: Path, error: OSError) -> None:
+        """Note that a file or folder could not be read."""
         self.report(Origin(path), f"Not read: {cause_of(error)}", unread=True)
 
     def report_encoding(self, path: Path) -> None:
+        """Note that a file is full of NULs, as one saved in UTF-16 is."""
         self.report(Origin(path), f"This file is misread: it has {UTF16}", "Use UTF-8", unread=True)
 
     @contextmanager
@@ -73,44 +90,56 @@ class Files:
             del self.problems[reported:]
 
     def real(self, path: Path) -> Path:
+        """The path with every link resolved."""
         return Path(os.path.realpath(path))
 
     def kind(self, path: Path) -> Kind | None:
+        """What is at the path, once links are followed."""
         try:
             kind = self._kind(path)
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
         except OSError as error:
-            if self.in_scope(path) and len(os.fsencode(path.name)) < 256:
+            if self.in_scope(path) and len(os.fsencode(path.name)) <= LONGEST_NAME:
                 self.report_failure(path, error)
             return None
         return kind if kind and self.in_scope(path) else None
 
     def entries(self, folder: Path) -> dict[str, bool]:
         """The sorted names in a folder, each with whether it is a folder itself and no link."""
+        if self.kind(folder) != "folder":
+            return {}
         try:
-            return dict(sorted(self._entries(folder))) if self.kind(folder) == "folder" else {}
+            return dict(sorted(self._entries(folder)))
         except OSError as error:
             self.report_failure(folder, error)
             return {}
 
     def children(self, folder: Path, suffix: str = "") -> list[Path]:
+        """The sorted paths in a folder whose names end in `suffix`."""
         return [folder / name for name in self.entries(folder) if name.endswith(suffix)]
 
     def walk(self, top: Path, suffix: str) -> Iterator[Path]:
         """Files at any depth, in order. Links are followed, and each folder is entered once."""
-        pending, entered = [top], set()
+        pending = [top]
+        entered: set[Path] = set()
         for _ in range(LARGEST_WALK):
             if not pending:
                 return
             path = pending.pop()
-            if (kind := self.kind(path)) != "folder":
-                if kind and path.name.endswith(suffix):
-                    yield path
-            elif (real := self.real(path)) not in entered:
-                entered.add(real)
-                pending += reversed(self.children(path))
+            kind = self.kind(path)
+            if kind == "folder":
+                pending += reversed(self._enter_once(path, entered))
+            elif kind and path.name.endswith(suffix):
+                yield path
         self.report_failure(top, Refused(f"it holds over {LARGEST_WALK:,} entries"))
+
+    def _enter_once(self, folder: Path, entered: set[Path]) -> list[Path]:
+        real = self.real(folder)
+        if real in entered:
+            return []
+        entered.add(real)
+        return self.children(folder)
 
     def read(self, path: Path, limit: int = LARGEST_FILE) -> bytes | None:
         """Like `data`, but raises OSError."""
@@ -119,6 +148,7 @@ class Files:
         return self._read(path, limit)
 
     def data(self, path: Path, limit: int = LARGEST_FILE) -> bytes | None:
+        """A file's bytes."""
         try:
             return self.read(path, limit)
         except OSError as error:
@@ -126,33 +156,31 @@ class Files:
             return None
 
     def text(self, path: Path, limit: int = LARGEST_FILE) -> str | None:
+        """A file's text, without a byte order mark. Of a binary file, the empty text."""
         data = self.data(path, limit)
-        if data and b"\0" in data:
+        if data is None:
+            return None
+        if b"\0" in data:
             self.report_encoding(path)
             return ""
-        return None if data is None else data.decode("utf-8-sig", "replace")
+        return data.decode("utf-8-sig", "replace")
 
     def json(self, path: Path, scope: Scope | None = None, limit: int = LARGEST_FILE) -> Document | None:
+        """A file that Claude Code reads as one JSON object. A blank file counts as absent."""
         text = self.text(path, limit)
         if text is None or not text.strip():
             return None
         try:
-            data = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            mistake = json_mistake(text, error)
-        else:
-            if isinstance(data, dict):
-                return Document(path, text, data, scope)
-            mistake = ParseError("a top level that is no object", 1)
-        self.report(
-            Origin(path, mistake.line),
-            f"Claude Code ignores this whole file: it has {mistake.cause}",
-            f"Repair the JSON ({mistake.cause})",
-        )
-        return None
+            return Document(path, text, load_json_object(text), scope)
+        except ParseError as mistake:
+            cause = f"Claude Code ignores this whole file: it has {mistake.cause}"
+            self.report(Origin(path, mistake.line), cause, f"Repair the JSON ({mistake.cause})")
+            return None
 
     def yaml(self, path: Path) -> Document | None:
-        if (text := self.text(path)) is None:
+        """A file of YAML."""
+        text = self.text(path)
+        if text is None:
             return None
         try:
             return Document(path, text, load_yaml(text), is_yaml=True)
@@ -164,7 +192,11 @@ class Files:
 
     def _kind(self, path: Path) -> Kind | None:
         mode = os.stat(path).st_mode
-        return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "special"
+        if stat.S_ISREG(mode):
+            return "file"
+        if stat.S_ISDIR(mode):
+            return "folder"
+        return "special"
 
     def _entries(self, folder: Path) -> list[tuple[str, bool]]:
         with os.scandir(folder) as entries:
@@ -176,8 +208,3 @@ class Files:
             check_size(status.st_size, limit)
             self.changed[path] = status.st_mtime
             return file.read(status.st_size)
-
-
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise TooLarge(f"it is over the limit of {limit // MIB} MiB")

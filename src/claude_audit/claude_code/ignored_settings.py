@@ -1,0 +1,35 @@
+"""Keys that Claude Code accepts in a settings file, and that do nothing there."""
+
+from typing import NamedTuple
+
+from claude_audit.claude_code.mcp_servers import SERVERS_FILE, SERVERS_KEY
+from claude_audit.claude_code.memory_files import AGENTS_MD_PLUGINS, INSTRUCTIONS_FILE
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.state import DISABLED_MCP_SERVERS
+from claude_audit.claude_code.variables import Variable
+
+
+class Misplaced(NamedTuple):
+    """A key that is ignored in some scopes, and what works instead."""
+
+    keys: tuple[str, ...]
+    ignored_in: tuple[str, ...]
+    fix: str
+
+
+_REPOSITORY = ("project", "local")
+_UNMANAGED = ("user", *_REPOSITORY)
+
+MISPLACED = (
+    Misplaced(
+        (SERVERS_KEY,), _UNMANAGED, f"Move the servers to {SERVERS_FILE}, or add them with claude mcp add"
+    ),
+    Misplaced((DISABLED_MCP_SERVERS,), _UNMANAGED, "Turn the servers off with /mcp"),
+    Misplaced(("disabledSkills",), _UNMANAGED, f"Use {Setting.SKILL_OVERRIDES}"),
+    Misplaced((Setting.CLAUDE_MD,), _UNMANAGED, f"Move the text to {INSTRUCTIONS_FILE}"),
+    Misplaced((Setting.ENV, Variable.CONFIG_DIR), _REPOSITORY, "Set it in the shell"),
+    *(
+        Misplaced((Setting.PLUGIN_CONFIGS, plugin), _REPOSITORY, "Move it to the user settings")
+        for plugin in AGENTS_MD_PLUGINS
+    ),
+)
