@@ -1,26 +1,62 @@
-"""What could be moved out of the memory files."""
+"""What to move out of the start-up memory files, and where to."""
+
+from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
-
-class Section(Struct, frozen=True):
-    heading: str
-    text: str  # with its subsections
-    parts: tuple["Section", ...] = ()
+# A section goes to a file that a pointer names, or to a scoped rule. An import becomes a pointer.
+type MoveKind = Literal["file", "rule", "import"]
 
 
-class Move(Struct, frozen=True):
-    """A section that need not load at start. No `paths`: it goes into a skill."""
+class RuleScope(Struct, frozen=True):
+    """A `paths:` pattern, and the share of requests in which a rule with it would have been loaded."""
 
-    section: Section
-    paths: str | None
+    pattern: str
+    share: float
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    """One step of a plan. Lines count from 1, in the file on disk, and `last_line` is included."""
+
+    kind: MoveKind
+    source: Path  # the start-up file whose tokens go
+    headings: tuple[str, ...]  # of the sections; for an import, the imported file's name
+    tokens: int  # that no longer load at start
+    path: Path  # the file to edit, with links resolved
+    first_line: int
+    last_line: int
+    to: Path
+    header: str = ""
+    pointer: str | None = None
+    pointer_tokens: int = 0
+    scope: RuleScope | None = None
+
+    @property
+    def shrinks_by(self) -> int:
+        """What the first request loses."""
+        return self.tokens - self.pointer_tokens
+
+    @property
+    def saves(self) -> int:
+        """What the average request loses: a scoped rule comes back once a matching file is touched."""
+        if self.scope:
+            return round(self.shrinks_by * (1 - self.scope.share))
+        return self.shrinks_by
+
+
+class Plan(Struct, frozen=True):
+    """The moves that bring some files from `tokens` down to `limit`, or as near as is safe."""
+
     tokens: int
-    tokens_left: int = 0  # a skill's line in the listing
+    limit: int
+    moves: tuple[Move, ...] = ()
 
     @property
-    def saving(self) -> int:
-        return self.tokens - self.tokens_left
+    def tokens_after(self) -> int:
+        return max(0, self.tokens - sum(move.shrinks_by for move in self.moves))
 
     @property
-    def target(self) -> str:
-        return f'a rule with paths: "{self.paths}"' if self.paths else "a skill"
+    def shortfall(self) -> int:
+        """What is still over the limit after the moves."""
+        return max(0, self.tokens_after - self.limit)

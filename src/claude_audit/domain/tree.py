@@ -1,13 +1,30 @@
 """The project's folders and files."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 
 class ProjectTree(Struct, frozen=True):
-    """What a `paths:` pattern could match. Folders are relative to the cwd."""
+    """What a `paths:` pattern could match, and the memory files among it."""
 
-    folders: frozenset[str] = frozenset()
-    extensions: frozenset[str] = frozenset()
+    # The file names in each folder. A folder is relative to the cwd and ends in a slash; the cwd is "".
+    names: Mapping[str, list[str]] = {}
     nested_memory: tuple[Path, ...] = ()
+    taken: frozenset[Path] = frozenset()  # what stands in the folders that sections move to
+    complete: bool = True  # false if the walk stopped at its limit
+
+    def paths(self) -> Iterator[str]:
+        """Every file, relative to the cwd."""
+        for folder, names in self.names.items():
+            for name in names:
+                yield folder + name
+
+    @property
+    def folders(self) -> frozenset[str]:
+        return frozenset(folder.rstrip("/") for folder in self.names if folder)
+
+    @property
+    def extensions(self) -> frozenset[str]:
+        return frozenset(path.rpartition(".")[2] for path in self.paths())

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from claude_audit.domain.memory import CountTokens, MemoryFile
-from claude_audit.domain.memory_plan import Move, Section
 from claude_audit.domain.tree import ProjectTree
 from claude_audit.formats.markdown import Block, blocks, lines_of
 
@@ -32,6 +33,29 @@ _LANGUAGES = {
     "terraform": "tf",
 }
 _LANGUAGES |= {name: name for name in ("sql", "css", "html", "java", "php", "swift", "vue")}
+
+
+class Section(Struct, frozen=True):
+    heading: str
+    text: str  # with its subsections
+    parts: tuple["Section", ...] = ()
+
+
+class Move(Struct, frozen=True):
+    """A section that need not load at start. No `paths`: it goes into a skill."""
+
+    section: Section
+    paths: str | None
+    tokens: int
+    tokens_left: int = 0  # a skill's line in the listing
+
+    @property
+    def saving(self) -> int:
+        return self.tokens - self.tokens_left
+
+    @property
+    def target(self) -> str:
+        return f'a rule with paths: "{self.paths}"' if self.paths else "a skill"
 
 
 def outline(file: MemoryFile) -> tuple[Section, ...]:

@@ -1,0 +1,104 @@
+"""Turns a candidate into a move: its new file, that file's header, and the line left behind."""
+
+import json
+from pathlib import Path
+
+from claude_audit.domain.memory_plan import Move, MoveKind, RuleScope
+from claude_audit.memory_plan.candidates import Candidate
+from claude_audit.memory_plan.grading import Grade
+from claude_audit.memory_plan.pages import Page
+from claude_audit.memory_plan.project import Project
+from claude_audit.memory_plan.scopes import Scopes
+from claude_audit.memory_plan.targets import Targets, link_note
+
+OLD_IMPORT_NOTE = "This line was an import. Nothing loads this file, and it can be deleted.\n\n"
+
+
+class Drafts:
+    """Drafts the moves of one project."""
+
+    def __init__(self, project: Project) -> None:
+        self._count = project.count
+        self._scopes = Scopes(project.tree, project.loaded_share)
+        self._targets = Targets(project.place, [*project.tree.taken, *(file.path for file in project.memory)])
+        self._names: dict[tuple[Path, Path, int], Path] = {}
+
+    def move(self, candidate: Candidate) -> Move | None:
+        """None if there is no safe place for it."""
+        page = candidate.page
+        rules = self._targets.rules_folder(page.file)
+        scope = self._scope(candidate)
+        if rules and scope:
+            return self._to_rule(candidate, rules, scope)
+        docs = self._targets.docs_folder(page.file)
+        if not docs or candidate.grade is Grade.GUIDANCE:
+            return None
+        if candidate.imported:
+            return self._stop_importing(candidate, candidate.imported, docs)
+        return self._to_file(candidate, docs)
+
+    def _scope(self, candidate: Candidate) -> RuleScope | None:
+        if candidate.imported or candidate.is_run:
+            return None
+        section = candidate.section
+        lines = candidate.page.outline.lines_in(section)
+        scope = self._scopes.named_by_heading(section.heading, lines)
+        if scope or candidate.grade is Grade.GUIDANCE:
+            return scope
+        return self._scopes.named_by_lines(lines)
+
+    def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Move:
+        target = self._new_file(folder, candidate)
+        header = f"---\npaths: {json.dumps([scope.pattern], ensure_ascii=False)}\n---\n\n"
+        return self._draft(candidate, "rule", target, header=header, scope=scope)
+
+    def _to_file(self, candidate: Candidate, folder: Path) -> Move:
+        """The pointer is a heading, so that it is not read as a part of the section above it."""
+        section = candidate.section
+        target = self._new_file(folder, candidate)
+        name = self._targets.name_for(candidate.page.file, target)
+        topics = "; ".join(candidate.headings)
+        pointer = f"{'#' * section.level} {topics}: read `{name}` when relevant"
+        return self._draft(candidate, "file", target, pointer=pointer)
+
+    def _stop_importing(self, candidate: Candidate, imported: Page, folder: Path) -> Move:
+        """An edit can replace a line only by moving it, so the old line gets a file of its own."""
+        target = self._targets.new_file(folder, f"{imported.file.path.stem} import")
+        name = self._targets.name_for(candidate.page.file, imported.file.path)
+        pointer = f"- Read `{name}` when you need it."
+        return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
+
+    def _new_file(self, folder: Path, candidate: Candidate) -> Path:
+        """A run and its first section can share a name, as no plan holds both."""
+        key = (folder, candidate.page.real, candidate.section.start)
+        if key not in self._names:
+            self._names[key] = self._targets.new_file(folder, candidate.section.heading)
+        return self._names[key]
+
+    def _draft(
+        self,
+        candidate: Candidate,
+        kind: MoveKind,
+        target: Path,
+        *,
+        header: str = "",
+        pointer: str | None = None,
+        scope: RuleScope | None = None,
+    ) -> Move:
+        page, section = candidate.page, candidate.section
+        text = page.outline.sent_text(section)
+        imported_text = candidate.imported.file.text if candidate.imported else ""
+        return Move(
+            kind=kind,
+            source=candidate.source.file.path,
+            headings=candidate.headings,
+            tokens=self._count(text) + self._count(imported_text),
+            path=page.real,
+            first_line=section.start + 1,
+            last_line=section.end,
+            to=target,
+            header=header + link_note(text, page.real, target),
+            pointer=pointer,
+            pointer_tokens=self._count(pointer or ""),
+            scope=scope,
+        )

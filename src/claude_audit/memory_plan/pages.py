@@ -1,0 +1,75 @@
+"""The start-up files that a plan may edit, each with its outline and its imports."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_audit.domain.memory import MemoryFile
+from claude_audit.domain.place import Place
+from claude_audit.memory_plan.bonds import Bonds
+from claude_audit.memory_plan.outline import Line, Outline, Section, read_outline
+
+LONGEST_OUTLINED = 1_000_000  # characters: no move of sections would save a longer file
+MOST_SECTIONS = 2_000
+
+_IMPORT = re.compile(r"(?<![\w\\])@((?:\\ |[^\s\\#*|`<\]]){1,500})")
+
+
+class ImportLine(NamedTuple):
+    number: int  # from 0
+    target: Path
+
+
+class Page(NamedTuple):
+    """A start-up file as it stands on disk."""
+
+    file: MemoryFile
+    outline: Outline
+    bonds: Bonds
+    imports: list[ImportLine]
+
+    @property
+    def real(self) -> Path:
+        return self.file.real or self.file.path
+
+    def has_import_in(self, section: Section) -> bool:
+        return any(section.start <= line.number < section.end for line in self.imports)
+
+
+def read_pages(place: Place, memory: Sequence[MemoryFile], sources: Mapping[Path, str]) -> list[Page]:
+    """A page for each start-up file whose text is known."""
+    loaded = {file.path for file in memory} | {file.real for file in memory if file.real}
+    pages = []
+    for file in memory:
+        if file.loading == "startup" and file.path in sources:
+            outline = outline_of(file, sources[file.path])
+            imports = [line for line in _imports(place, file, outline) if line.target in loaded]
+            pages.append(Page(file, outline, Bonds(outline), imports))
+    return pages
+
+
+def is_markdown(file: MemoryFile) -> bool:
+    return all(path.suffix.lower() == ".md" for path in (file.path, file.real or file.path))
+
+
+def outline_of(file: MemoryFile, source: str) -> Outline:
+    """Only Markdown has sections. In other files, a line that starts with `#` is content."""
+    if len(source) > LONGEST_OUTLINED:
+        return Outline([Line("text", text) for text in source.split("\n")], ())
+    outline = read_outline(source)
+    headings = sum(line.kind == "heading" for line in outline.lines)
+    if is_markdown(file) and headings <= MOST_SECTIONS:
+        return outline
+    return Outline(outline.lines, ())
+
+
+def _imports(place: Place, file: MemoryFile, outline: Outline) -> Iterator[ImportLine]:
+    """Whatever may be an import. One too many only keeps a section where it is."""
+    folder = (file.real or file.path).parent
+    for number, line in enumerate(outline.lines):
+        if line.kind == "code":
+            continue
+        for written in _IMPORT.findall(line.text):
+            name = written.replace("\\ ", " ").rstrip(".,;:!?)}_")
+            yield ImportLine(number, place.expand(name, folder))
