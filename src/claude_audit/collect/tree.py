@@ -16,21 +16,36 @@ def read_tree(files: Files, cwd: Path) -> ProjectTree:
     """Breadth first, so that the limit drops the deepest folders."""
     names: dict[str, list[str]] = {}
     nested: list[Path] = []
+    shared_types: set[str] = set()
     pending = deque([""])
     with files.quietly():  # a source folder that cannot be listed changes nothing at start
         while pending and len(names) < MOST_FOLDERS:
             relative = pending.popleft()
-            entries = files.entries(cwd / relative)
-            names[relative] = [name for name, is_folder in entries.items() if not is_folder]
+            folder = cwd / relative
+            entries = files.entries(folder)
+            names[relative] = list(_source_files(files, folder, entries, shared_types))
             pending += (f"{relative}{name}/" for name in _source_folders(entries))
             if relative:
-                nested += _memory_files(files, cwd / relative, entries)
+                nested += _memory_files(files, folder, entries)
     return ProjectTree(names, tuple(nested), complete=not pending)
 
 
 def _source_folders(entries: dict[str, bool]) -> Iterator[str]:
     for name, is_folder in entries.items():
         if is_folder and name not in NOT_SOURCE and not name.startswith("."):
+            yield name
+
+
+def _source_files(
+    files: Files, folder: Path, entries: dict[str, bool], shared_types: set[str]
+) -> Iterator[str]:
+    """Asking whether each file is in scope would be slow. What git ignores is mostly whole file types."""
+    for name, is_folder in entries.items():
+        if is_folder or name.startswith("."):
+            continue
+        file_type = name.rpartition(".")[2]
+        if file_type in shared_types or files.in_scope(folder / name):
+            shared_types.add(file_type)
             yield name
 
 
