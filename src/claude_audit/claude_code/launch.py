@@ -3,9 +3,11 @@
 import re
 
 PROGRAM = "claude"
-PROGRAM_NAMES = frozenset({PROGRAM, "claude.cmd", "claude.exe"})
+PROGRAM_NAMES = frozenset({PROGRAM, "claude.cmd"})
 PACKAGE = re.compile(r"@anthropic-ai/claude-code(?:@[\w.-]+|/cli\.js)?$")
 ACTIONS = ("anthropics/claude-code-action", "anthropics/claude-code-base-action")
+ACTION_KEY_INPUT = "anthropic_api_key"
+ACTION_ARGUMENTS_INPUT = "claude_args"
 
 PRINT_OPTIONS = frozenset({"-p", "--print"})
 MODEL_OPTION = "--model"
@@ -14,8 +16,8 @@ UPKEEP = frozenset(
     {"doctor", "update", "upgrade", "install", "mcp", "plugin", "plugins", "auth", "config", "setup-token"}
     | {"--version", "-v", "--help", "-h"}
 )
-# Subcommands that wait for a person's requests, and send none of their own.
-SERVERS = frozenset({"remote-control", "rc"})
+# It tells a hook whether its session is a headless one.
+ENTRY_POINT_VARIABLE = "CLAUDE_CODE_ENTRYPOINT"
 # Options and settings with which a session does not load the user's hooks.
 WITHOUT_HOOKS = re.compile(r"--bare\b|--setting-sources|disableAllHooks|setting_?[sS]ources\W{1,6}\[\s*\]")
 
@@ -35,13 +37,7 @@ SDK_MARKS = (
     'from "@anthropic-ai/claude-code"',
     "from '@anthropic-ai/claude-code'",
 )
-# Text that code holds when it calls the API itself.
-API_MARKS = (
-    "api.anthropic.com/v1/messages",
-    "anthropic-version",
-    "@anthropic-ai/sdk",
-    "import anthropic",
-    "from anthropic import",
-)
-# The same host and header serve these, which run no model.
-FREE_ENDPOINTS = ("/api/oauth/usage", "/v1/messages/count_tokens", "/v1/models", "/v1/organizations/")
+# Text that code holds when it calls the API itself: a library, or the path beside one of the signs.
+API_LIBRARIES = ("@anthropic-ai/sdk", "@ai-sdk/anthropic", "import anthropic", "from anthropic import")
+API_PATH = "/v1/messages"
+API_SIGNS = ("api.anthropic.com", "anthropic-version")

@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 from claude_audit.claude_code import hooks as facts
 from claude_audit.claude_code import launch
 from claude_audit.claude_code.settings import Setting
-from claude_audit.claude_code.variables import Variable
+from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
+from claude_audit.collect.commands import claude
+from claude_audit.collect.commands.trace import Trace
 from claude_audit.collect.hook_entries import Entry, hook_entries, malformed_guard
 from claude_audit.collect.listings import Listings
 from claude_audit.collect.plugins import Plugin
-from claude_audit.collect.schedulers.job import runs_claude
-from claude_audit.collect.shell import Trace
+from claude_audit.collect.shell import Tracer
 from claude_audit.domain.hooks import Hook, fingerprint
 from claude_audit.domain.listings import Agent, Skill
 from claude_audit.domain.origin import Scope
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
 from claude_audit.formats.loose import typed
-from claude_audit.formats.shell_words import program_name
 from claude_audit.system.files import Files
 
 __all__ = ["malformed_guard", "read_hooks"]
@@ -28,7 +28,13 @@ LONGEST_MATCHER = 2_000
 _SHORTENS = re.compile(
     r"\b(?:tail|head|grep|rg|awk|sed|cut|rtk|snip|squeez)\b|quiet|silent|filter|trunc|trim| -q\b"
 )
-_COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//).*", re.MULTILINE)
+_BLOCKS = re.compile(r"decision\W{1,8}block")
+_REDIRECTED = re.compile(r"[^;&|\n>]*+(?<!2)&?>>? *+[^\s;&|]++(?: 2>\S++)?[ &]*+")
+_CONDITION = re.compile(r"(?:\bif\b|\btest |\[\[? )[^\n]{0,200}")
+_READ_VARIABLE = re.compile(r"""(?:\$\{?|env\.|(?:environ|environ\.get|env)[(\[]["'])([A-Z_][A-Z0-9_]+)""")
+_SET_IN_CODE = re.compile(r"""\b([A-Z_][A-Z0-9_]{2,60}+)(?:["']?:|["']\] =) ?["'](?:1|true)["']""")
+# A child inherits these whether or not a hook started it.
+_NO_MARKS = frozenset({"HOME", "PATH", Variable.PROJECT_DIR, Variable.PLUGIN_ROOT, *API_CREDENTIALS})
 _LIST_OF_NAMES = re.compile(r"[\w ,|-]+", re.ASCII)
 _LARGE_REPEAT = re.compile(r"\{[0-9,]*[0-9]{3}")
 
@@ -44,8 +50,10 @@ def read_hooks(
     if owners is None:
         listings = Listings(files, place, settings, plugins)
         owners = [*listings.skills(), *listings.agents()]
+    tracer = Tracer(files, place)
     for entry in hook_entries(files, settings, plugins, owners):
-        yield _hook(files, entry, _trace(files, place, entry), _is_enabled(settings, entry.origin.scope))
+        trace = _trace(tracer, place, entry)
+        yield _hook(files, entry, trace, enabled=_is_enabled(settings, entry.origin.scope))
 
 
 def _is_enabled(settings: Settings, scope: Scope | None) -> bool:
@@ -58,44 +66,69 @@ def _is_enabled(settings: Settings, scope: Scope | None) -> bool:
     return scope == "managed" or not only_managed
 
 
-def _trace(files: Files, place: Place, entry: Entry) -> Trace:
+def _trace(tracer: Tracer, place: Place, entry: Entry) -> Trace:
     variables: dict[str, str] = {Variable.PROJECT_DIR: str(place.cwd)}
     if entry.source.plugin:
         variables[Variable.PLUGIN_ROOT] = str(entry.source.plugin.root)
-    trace = Trace(files, place, place.cwd, variables)
     if entry.arguments:
-        return trace.call([entry.command, *entry.arguments])
-    return trace.run(entry.command)
+        return tracer.words([entry.command, *entry.arguments], place.cwd, variables)
+    return tracer.text(entry.command, place.cwd, variables)
 
 
-def _hook(files: Files, entry: Entry, trace: Trace, enabled: bool) -> Hook:
+def _hook(files: Files, entry: Entry, trace: Trace, *, enabled: bool) -> Hook:
     kind = entry.handler["type"]
-    source = _COMMENT_LINE.sub("", "\n".join([entry.command, *trace.shell_scripts, *trace.other_scripts]))
     plugin = entry.source.plugin
-    named = re.search(r"--model\W{1,4}([\w.-]+)", source)
-    model = typed(str, entry.handler, "model") or (named[1] if named else "")
+    command = " ".join([entry.command, *entry.arguments])
+    source = "\n".join([command, *(script.code for script in trace.scripts)])
+    calls_api = claude.code_calls_api(source)
     return Hook(
         event=entry.event,
-        program=trace.program if trace.commands else "",
+        program=trace.program,
         origin=entry.origin,
         trims_output=enabled and _trims(entry, trace, source) and _fires_on_shell(files, entry),
         enabled=enabled,
         kind=kind,
-        script=next(iter(trace.paths), None),
+        script=trace.first_script,
         fingerprint=fingerprint(entry.command),
-        runs_claude=runs_claude(trace) or any(mark in source for mark in launch.SDK_MARKS),
-        calls_model=kind in facts.MODEL_KINDS or any(mark in source for mark in launch.API_MARKS),
-        model=model if launch.MODEL_NAME.fullmatch(model) else None,
-        guarded=facts.STOP_IS_ACTIVE in source or bool(launch.WITHOUT_HOOKS.search(source)),
+        runs_claude=bool(trace.calls),
+        calls_model=kind in facts.MODEL_KINDS or calls_api,
+        model=_model(entry, trace, source if calls_api else ""),
+        guarded=_is_guarded(entry, trace, source),
         injects_text=_injects_text(entry, source),
         plugin=plugin.id if plugin else None,
         owner=entry.source.owner,
+        unfollowed=trace.runs_claude is None,
     )
 
 
-def _injects_text(entry: Entry, source: str) -> bool:
-    if entry.event in facts.STDOUT_EVENTS:
+def _model(entry: Entry, trace: Trace, api_code: str) -> str | None:
+    if entry.handler["type"] in facts.MODEL_KINDS:
+        return claude.known_model(typed(str, entry.handler, "model"))
+    if call := trace.first_call:
+        return call.model or claude.known_model(call.environment.get(Variable.MODEL, ""))
+    return claude.model_in_code(api_code)
+
+
+def _is_guarded(entry: Entry, trace: Trace, source: str) -> bool:
+    if entry.event in facts.STOP_EVENTS and facts.STOP_IS_ACTIVE in source:
         return True
+    call = trace.first_call
+    if not call:
+        return False
+    if launch.WITHOUT_HOOKS.search(source):
+        return True
+    # The usual guard: leave at once if a variable is set, and set it for the child.
+    marks = {*call.environment, *_SET_IN_CODE.findall(source), launch.ENTRY_POINT_VARIABLE}
+    tested = {name for line in _CONDITION.findall(source) for name in _READ_VARIABLE.findall(line)}
+    return bool((marks & tested) - _NO_MARKS)
+
+
+def _injects_text(entry: Entry, source: str) -> bool:
+    if entry.event in facts.STOP_EVENTS and _BLOCKS.search(source):
+        return True
+    if entry.event in facts.STDOUT_EVENTS:
+        is_silent = entry.handler["type"] in facts.MODEL_KINDS or _REDIRECTED.fullmatch(entry.command)
+        return not is_silent
     return entry.event in facts.CONTEXT_EVENTS and facts.ADDED_CONTEXT in source
 
 
@@ -107,7 +140,7 @@ def _trims(entry: Entry, trace: Trace, source: str) -> bool:
         return facts.NEW_OUTPUT in source and ("stdout" in source or "tool_response" in source)
     if entry.event != facts.PRE_TOOL_USE:
         return False
-    if any(program_name(words[0]) in facts.FILTER_PROGRAMS for words, _ in trace.commands):
+    if facts.FILTER_PROGRAMS.intersection(trace.programs):
         return True
     rewrites = facts.NEW_INPUT in source and facts.EVENT_NAME in source
     return rewrites and bool(_SHORTENS.search(source))

@@ -1,176 +1,278 @@
-"""Follows a shell command through wrappers and scripts, by reading alone."""
+"""Follows a command through launchers, scripts and task runners, by reading alone."""
 
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePath
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 
+from claude_audit.claude_code import launch
+from claude_audit.collect.commands import claude, programs, runners
+from claude_audit.collect.commands.flow import Flow, Start, with_assignments
+from claude_audit.collect.commands.lookup import Lookup
+from claude_audit.collect.commands.scripts import Language, Script, Scripts, has_script_suffix, module_files
+from claude_audit.collect.commands.trace import Call, Doubt, Shell, Trace
 from claude_audit.domain.place import Place
-from claude_audit.formats.shell_words import program_name
-from claude_audit.system.files import MIB, Files, TooLarge
+from claude_audit.formats.shell_syntax import Command, split_commands
+from claude_audit.formats.shell_words import UNNAMED, base_name, expand, program_name
+from claude_audit.system.files import Files
 
-DEEPEST_SCRIPT = 6
-LONGEST_WORD = 4096
-MOST_COMMANDS = 20_000
+__all__ = ["Tracer", "expand"]
 
-SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "source", "."})
-INTERPRETERS = re.compile(r"python[0-9.]*|node|bun|deno|tsx|ruby|perl|pwsh|powershell")
-SCRIPT_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1"})
-KEYWORDS = frozenset(
-    {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "export", "local", "readonly"}
-)
-# Programs that run another: their options that take a value, and how many words come first.
-WRAPPERS: dict[str, tuple[tuple[str, ...], int]] = {
-    **dict.fromkeys(("nohup", "exec", "command", "time", "setsid", "stdbuf", "chronic", "bunx"), ((), 0)),
-    "env": (("-u", "-C"), 0),
-    "timeout": (("-s", "-k"), 1),
-    "gtimeout": (("-s", "-k"), 1),
-    "flock": (("-w", "-E"), 1),
-    "nice": (("-n",), 0),
-    "ionice": (("-c", "-n"), 0),
-    "sudo": (("-u", "-g"), 0),
-    "caffeinate": (("-t", "-w"), 0),
-    "xargs": (("-I", "-n", "-P"), 0),
-    "npx": (("-p", "--package"), 0),
-    "pnpm": ((), 1),
-    "uv": (("--with", "--project"), 1),
-}
+DEEPEST_SHELL = 12
+MOST_STEPS = 50_000  # for one command, with all that it starts
+MOST_LAUNCHERS = 20  # in a row
 
-_TOKEN = re.compile(
-    r"""(?P<comment>\#[^\n]*)
-      | <<-?[ \t]*["'\\]?(?P<heredoc>\w+)["']?
-      | (?P<redirect>[0-9]?(?:<<<|&?>>?|<)&?)
-      | (?P<end>[\n;&|()`])
-      | (?P<word>(?:[^\s;&|()`<>'"\\]++|\\.|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?)++)""",
-    re.VERBOSE | re.DOTALL,
-)
-_QUOTING = re.compile(r"""'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\(.)""", re.DOTALL)
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
-_LOOKUP = re.compile(r"(?:\$\(|`)(?:which|command -v) ([\w-]+)[)`]")
-_OWN_FOLDER = re.compile(
-    r"""\$\((?:cd "?\$\()?dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)(?:"? && pwd\))?"""
-)
+_SHELL_TEXT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
+_CONTAINER_ENGINES = ("docker", "podman", "docker-compose")
+_ABOUT_CLAUDE = re.compile("claude|anthropic", re.IGNORECASE)
 
 
-def expand(text: str, variables: Mapping[str, str]) -> str:
-    """Fill in $NAME, ${NAME} and ${NAME:-default}. Unknown names stay as they are."""
-    return _VARIABLE.sub(lambda m: variables.get(m[1] or m[2]) or (m[0] if m[3] is None else m[3]), text)
+class Tracer:
+    """Follows any number of commands. A script that several of them name is followed once."""
 
+    def __init__(self, files: Files, place: Place) -> None:
+        self.scripts = Scripts(files, place)
+        self._lookup = Lookup(self.scripts, place)
+        self._home = place.home
+        self._followed: dict[Hashable, Trace] = {}
+        self._open: set[Path] = set()
+        self._steps = 0
 
-def split_commands(text: str) -> Iterator[list[str]]:
-    """The words of each simple command, without quotes, comments, redirections and here-documents."""
-    text = _LOOKUP.sub(r"\1", text.replace("\r\n", "\n").replace("\\\n", " "))
-    words: list[str] = []
-    at, heredoc, redirected = 0, "", False
-    while token := _TOKEN.search(text, at):
-        at = token.end()
-        if token["word"] and not redirected:
-            word = _QUOTING.sub(lambda m: m[1] or m[3] or (m[2] or "").replace('\\"', '"'), token["word"])
-            words.append(word)
-            if '"' in token["word"] and "$(" in word and "'$(" not in token["word"]:
-                yield ["sh", "-c", word.partition("$(")[2]]
-        elif token["end"]:
-            yield words
-            words = []
-            if heredoc and token["end"] == "\n":
-                closing = re.compile(rf"^[ \t]*{heredoc}$", re.MULTILINE).search(text, at)
-                at, heredoc = closing.end() if closing else len(text), ""
-        heredoc, redirected = token["heredoc"] or heredoc, bool(token["redirect"])
-    yield words
+    def text(self, text: str, folder: Path, variables: Mapping[str, str]) -> Trace:
+        """Follow a command line, or a whole script, as a shell would read it."""
+        return self._trace(split_commands(text), folder, variables)
 
+    def words(self, words: Sequence[str], folder: Path, variables: Mapping[str, str]) -> Trace:
+        """Follow a program that is given with its arguments."""
+        return self._trace([Command(list(words))], folder, variables)
 
-class Trace:
-    """What a command would run: each program with its arguments, and the scripts on the way."""
+    def _trace(self, commands: list[Command], folder: Path, variables: Mapping[str, str]) -> Trace:
+        self._steps = 0
+        trace = Trace()
+        self._run(commands, Shell.started(folder, {"HOME": str(self._home), **variables}), trace)
+        return trace
 
-    def __init__(self, files: Files, place: Place, folder: Path, variables: Mapping[str, str]) -> None:
-        self._files = files
-        self._place = place
-        self._visited: set[Path] = set()
-        self._budget = MOST_COMMANDS
-        self.folder = folder
-        self.variables = {"HOME": str(place.home), **variables}
-        self.commands: list[tuple[list[str], Path]] = []  # each with the folder it runs in
-        self.paths: list[Path] = []
-        self.shell_scripts: list[str] = []
-        self.other_scripts: list[str] = []
-
-    @property
-    def program(self) -> str:
-        return program_name(self.commands[0][0][0]) if self.commands else "a command"
-
-    def run(self, text: str, depth: int = 0) -> "Trace":
-        for words in split_commands(text) if depth <= DEEPEST_SCRIPT else ():
-            self.call(words, depth)
-        return self
-
-    def call(self, words: list[str], depth: int = 0) -> "Trace":
-        self._budget -= 1
-        if self._budget < 0:
-            return self
-        words = self._unwrap([expand(word[:LONGEST_WORD], self.variables)[:LONGEST_WORD] for word in words])
-        if not words:
-            return self
-        name, operands = PurePath(words[0]).name, [word for word in words[1:] if not word.startswith("-")]
-        if words[0] in SHELLS or name in SHELLS or words[0] == "-c":
-            flag = next((n for n, word in enumerate(words) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
-            if flag is not None:
-                self.run(" ".join(words[flag + 1 : flag + 2]), depth + 1)
-            elif operands:
-                self.commands.append((operands, self.folder))
-                self._read_script(operands[0], depth, shell=True)
-        elif name == "cd":
-            if operands and "$" not in operands[0]:
-                self.folder = self._place.expand(operands[0], self.folder)
-        else:
-            self.commands.append((words, self.folder))
-            for word in operands[:2] if INTERPRETERS.fullmatch(name) else words[:1]:
-                self._read_script(word, depth)
-        return self
-
-    def _unwrap(self, words: list[str]) -> list[str]:
-        at = 0
-        while at < len(words):
-            word, at = words[at], at + 1
-            if assignment := _ASSIGNMENT.fullmatch(word):
-                self.variables[assignment[1]] = assignment[2]
-            elif word == "command" and words[at : at + 1] == ["-v"]:
-                return []
-            elif (name := PurePath(word).name) in WRAPPERS:
-                with_value, leading = WRAPPERS[name]
-                while at < len(words) and words[at].startswith("-"):
-                    at += 2 if words[at] in with_value else 1
-                if at + leading >= len(words):
-                    return [word]
-                at += leading
-            elif word not in KEYWORDS:
-                return words[at - 1 :]
-        return []
-
-    def _read_script(self, word: str, depth: int, *, shell: bool = False) -> None:
-        named = "/" in word or shell or PurePath(word).suffix in SCRIPT_SUFFIXES
-        folders = [""] if named else self.variables.get("PATH", "").split(":")[:50]
-        paths = (self._place.expand(word, self._place.expand(f, self.folder)) for f in folders if f or named)
-        path = next((path for path in paths if self._files.kind(path)), None)
-        if not path or path in self._visited or path.name == "claude":
+    def _run(self, commands: list[Command], shell: Shell, trace: Trace) -> None:
+        self._steps += len(commands)
+        if self._steps > MOST_STEPS or shell.depth > DEEPEST_SHELL:
+            trace.add_doubt(Doubt.TOO_LONG)
             return
-        self._visited.add(path)
-        try:
-            data = self._files.read(path, 16 * MIB) or b""
-        except TooLarge:
-            return  # a compiled program
-        except OSError as error:
-            self._files.report_failure(path, error)
-            return
-        text = data.decode("utf-8-sig", "replace")
-        if "\0" in text:
-            if path.suffix in (".sh", *SCRIPT_SUFFIXES):
-                self._files.report_encoding(path)
-            return
-        self.paths.append(path)
-        if path.suffix in SCRIPT_SUFFIXES or (
-            text[:2] == "#!" and INTERPRETERS.search(text.partition("\n")[0])
+        for start in Flow(self.scripts, shell, trace).starts(commands):
+            self._start(start, trace)
+
+    def _run_text(self, text: str, shell: Shell, trace: Trace, folder: Path | None = None) -> None:
+        inner = shell.copy()
+        inner.depth += 1
+        inner.folder = folder or shell.folder
+        self._run(split_commands(text), inner, trace)
+
+    def _start(self, start: Start, trace: Trace) -> None:
+        _note_program(start, trace)
+        for _ in range(MOST_LAUNCHERS):
+            inner = self._past_launcher(start, trace)
+            if inner is start:
+                self._program(start, trace)
+            if inner is start or inner is None:
+                return
+            start = inner
+            _note_program(start, trace)
+        trace.add_doubt(Doubt.TOO_LONG)
+
+    def _past_launcher(self, start: Start, trace: Trace) -> Start | None:
+        """What a launcher starts; the same start if it is none; None if nothing is left to follow."""
+        name = base_name(start.words[0])
+        found = programs.launched(name, start.words[1:])
+        if not found:
+            return start
+        if name == "command" and start.words[1:2] in (["-v"], ["-V"]):
+            return None
+        if (
+            name in _CONTAINER_ENGINES
+            and "run" in start.words
+            and _ABOUT_CLAUDE.search(" ".join(start.words))
         ):
-            self.other_scripts.append(text)
+            trace.add_doubt(Doubt.CONTAINER)
+        launcher, rest = found
+        words, shell = with_assignments(rest, start.shell)
+        if launcher.takes_text and (not words or " " in words[0]):
+            self._run_text(" ".join(words) or start.stdin, shell, trace)
+            return None
+        _find_headless_call(start._replace(shell=shell), trace)
+        return Start(words, shell, start.stdin, start.stdin_file) if words else None
+
+    def _program(self, start: Start, trace: Trace) -> None:
+        program, *arguments = start.words
+        name = base_name(program)
+        if claude.is_claude(program):
+            if claude.sends_requests(arguments):
+                _add_call(arguments, start.shell, trace)
+        elif program in ("source", "."):
+            self._source(arguments, start.shell, trace)
+        elif name in programs.SHELLS or name in programs.QUEUES:
+            self._shell(start, trace)
+        elif runners.is_runner(name, arguments) and not any(map(has_script_suffix, arguments[:2])):
+            self._task(name, start, trace)
+        elif programs.INTERPRETER.fullmatch(name):
+            self._interpreter(start, trace)
+        elif program not in programs.INERT:
+            self._other(start, trace)
+
+    def _source(self, arguments: list[str], shell: Shell, trace: Trace) -> None:
+        """A file that is absent is no doubt here: most are optional lists of variables."""
+        path = self._lookup.file(arguments[0], shell) if arguments else None
+        if not path or path in self._open:
+            return
+        script = self.scripts.read(path)
+        if script.language is not Language.SHELL:
+            self._follow(path, shell, trace)
+            return
+        if has_script_suffix(path.name):
+            trace.scripts[script] = None
+        self._open.add(path)
+        shell.depth += 1
+        self._run(script.commands, shell, trace)
+        shell.depth -= 1
+        self._open.remove(path)
+
+    def _shell(self, start: Start, trace: Trace) -> None:
+        arguments = start.words[1:]
+        for at, word in enumerate(arguments):
+            if _SHELL_TEXT_OPTION.fullmatch(word):
+                self._run_text("".join(arguments[at + 1 : at + 2]), start.shell, trace)
+                return
+        reads_input = "-s" in arguments or base_name(start.words[0]) in programs.QUEUES
+        operands = [] if reads_input else _operands(arguments)
+        if start.stdin and not operands:
+            self._run_text(start.stdin, start.shell, trace)
         else:
-            self.shell_scripts.append(text)
-            self.run(_OWN_FOLDER.sub(lambda _: path.parent.as_posix(), text), depth + 1)
+            self._script_among(operands or [start.stdin_file], start, trace)
+
+    def _task(self, name: str, start: Start, trace: Trace) -> None:
+        _find_headless_call(start, trace)
+        try:
+            task = runners.find_task(self.scripts, name, start.words[1:], start.shell.folder)
+        except runners.Unfollowed:
+            trace.add_doubt(Doubt.RUNNER)
+        else:
+            self._run_text(task.text, start.shell, trace, task.folder)
+
+    def _interpreter(self, start: Start, trace: Trace) -> None:
+        arguments = start.words[1:]
+        for at, word in enumerate(arguments):
+            value = "".join(arguments[at + 1 : at + 2])
+            if claude.is_claude(word):
+                self._program(start._replace(words=arguments[at:]), trace)
+                return
+            if word in programs.INLINE_CODE_OPTIONS and not has_script_suffix(value.partition(" ")[0]):
+                self._code(Script(None, Language.CODE, value), start.shell, trace)
+                return
+            if word == "-m":  # one that is not found here is an installed package
+                self._follow_all(self._lookup.files(module_files(value), start.shell), start.shell, trace)
+                return
+            if has_script_suffix(word):
+                break
+        if start.stdin:
+            self._code(Script(None, Language.CODE, start.stdin), start.shell, trace)
+        self._script_among(_operands(arguments) or [start.stdin_file], start, trace)
+
+    def _script_among(self, operands: list[str], start: Start, trace: Trace) -> None:
+        """Follow the script that a shell or an interpreter is given. Options' values may stand before it."""
+        for at, word in enumerate(filter(None, operands)):
+            if path := self._lookup.file(word, start.shell):
+                self._follow(path, start.shell, trace)
+                self._handed_on(start, operands[at + 1 :], trace)
+                return
+            if doubt := self._lookup.doubt(word, start.shell):
+                trace.add_doubt(doubt)
+                break
+        _find_headless_call(start, trace)
+
+    def _other(self, start: Start, trace: Trace) -> None:
+        """A script, or a program that is not known. Either may be a launcher."""
+        program, *arguments = start.words
+        path = self._lookup.program(program, start.shell)
+        is_script = path is not None and self._follow(path, start.shell, trace)
+        if not path:
+            trace.add_doubt(self._lookup.doubt(program, start.shell))
+        if base_name(program) in programs.INERT and not is_script:
+            return
+        if is_script or not start.written:
+            self._handed_on(start, arguments, trace)
+            return
+        _find_headless_call(start, trace)
+        maybe = Trace()
+        self._follow_all(self._lookup.scripts_among(arguments, start.shell), start.shell, maybe)
+        if maybe.calls:
+            trace.add_doubt(Doubt.HANDED_ON)
+
+    def _handed_on(self, start: Start, arguments: list[str], trace: Trace) -> None:
+        """A wrapper runs what it is given."""
+        _find_headless_call(start, trace)
+        self._follow_all(self._lookup.scripts_among(arguments, start.shell), start.shell, trace)
+
+    def _follow_all(self, paths: Iterable[Path], shell: Shell, trace: Trace) -> None:
+        for path in paths:
+            self._follow(path, shell, trace)
+
+    def _follow(self, path: Path, shell: Shell, trace: Trace) -> bool:
+        """Add what the file would run. False if it is a compiled program."""
+        script = self.scripts.read(path)
+        if script.language is Language.COMPILED:
+            return False
+        environment = shell.environment
+        key = (path, shell.folder, frozenset(environment.items()))
+        if key not in self._followed and path not in self._open:
+            inner = Shell(shell.folder, environment, set(environment), path, shell.depth + 1)
+            self._open.add(path)
+            self._followed[key] = self._trace_of(script, inner)
+            self._open.remove(path)
+        trace.include(self._followed.get(key, Trace()))
+        return True
+
+    def _trace_of(self, script: Script, shell: Shell) -> Trace:
+        trace = Trace(scripts={script: None})
+        if script.language is Language.SHELL:
+            self._run(script.commands, shell, trace)
+        else:
+            self._code(script, shell, trace)
+        if script.language is Language.UNREAD:
+            trace.add_doubt(Doubt.UNREAD)
+        if script.path and self.scripts.is_system(script.path):
+            trace.doubt = None
+        return trace
+
+    def _code(self, script: Script, shell: Shell, trace: Trace) -> None:
+        trace.scripts[script] = None
+        self._steps += len(script.neighbours)
+        if script.runs_claude:
+            trace.add_call(Call(shell.folder, shell.environment, script.model))
+        elif self._steps > MOST_STEPS:
+            trace.add_doubt(Doubt.TOO_LONG)
+        elif shell.depth <= DEEPEST_SHELL:
+            self._follow_all(self._lookup.files(script.neighbours, shell), shell, trace)
+
+
+def _operands(arguments: Sequence[str]) -> list[str]:
+    return [word for word in arguments if not word.startswith("-")]
+
+
+def _note_program(start: Start, trace: Trace) -> None:
+    """Keep a name only if it is known, or stands first in the command as that was configured."""
+    name = base_name(start.words[0])
+    if name in programs.KNOWN_PROGRAMS:
+        trace.programs.append(name)
+    elif start.shell.depth == 0 and (written := program_name(start.written)) not in (UNNAMED, "."):
+        trace.programs.append(written)
+
+
+def _add_call(arguments: Sequence[str], shell: Shell, trace: Trace) -> None:
+    trace.add_call(Call(shell.folder, shell.environment, claude.model_option(arguments)))
+
+
+def _find_headless_call(start: Start, trace: Trace) -> None:
+    """Launchers cannot be listed, so `claude -p` counts wherever it stands, even inside one word."""
+    nested = [word for word in start.words if " " in word and launch.PROGRAM in word]
+    commands = [command.words for word in nested for command in split_commands(word)]
+    for words in (start.words, *commands):
+        arguments = claude.headless_arguments(words)
+        if arguments is not None and words[0] not in programs.INERT:
+            _add_call(arguments, start.shell, trace)

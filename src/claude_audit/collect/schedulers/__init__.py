@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from claude_audit.collect.schedulers import cron, launchd, systemd, tasks, workflows
+from claude_audit.collect.schedulers.job import Reader
+from claude_audit.collect.shell import Tracer
 from claude_audit.domain.jobs import Job
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
@@ -13,13 +15,15 @@ from claude_audit.system.programs import Programs
 def read_jobs(
     files: Files, place: Place, settings: Settings, crontab: Programs | None, now: float
 ) -> Iterator[Job]:
-    yield from tasks.durable_tasks(files, place, settings, now)
-    yield from workflows.read(files, place)
+    """Every job in scope. Without `crontab`, the user's own table is left out."""
+    reader = Reader(files, place, Tracer(files, place))
+    yield from tasks.durable_tasks(reader, settings, now)
+    yield from workflows.read(reader)
     if place.project_only:
         return
     if crontab:
-        yield from cron.user_jobs(files, place, crontab)
-    yield from cron.system_jobs(files, place)
-    yield from systemd.read(files, place)
-    yield from launchd.read(files, place)
-    yield from tasks.desktop_tasks(files, place)
+        yield from cron.user_jobs(reader, crontab)
+    yield from cron.system_jobs(reader)
+    yield from systemd.read(reader)
+    yield from launchd.read(reader)
+    yield from tasks.desktop_tasks(reader)

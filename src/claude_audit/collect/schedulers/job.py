@@ -1,71 +1,96 @@
-"""Decides whether a traced command runs Claude, and makes a job of it."""
+"""What all schedulers share: reading a schedule, and making a job of a followed command."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
-from claude_audit.collect.shell import Trace
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claude_audit.claude_code import launch
+from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
+from claude_audit.collect.commands.claude import known_model
+from claude_audit.collect.commands.trace import Trace
+from claude_audit.collect.shell import Tracer
+from claude_audit.domain.hooks import fingerprint
 from claude_audit.domain.jobs import Job, JobKind
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
-from claude_audit.formats.calendars import Cadence, Calendar, cadence_of
-from claude_audit.formats.shell_words import program_name
+from claude_audit.formats.calendars import Cadence, Calendar, cadence_of, every
 from claude_audit.system.files import Files
 
 MOST_SCHEDULES = 500
-UPKEEP = frozenset(
-    {"doctor", "update", "upgrade", "install", "mcp", "plugin", "plugins", "auth", "config", "setup-token"}
-    | {"--version", "-v", "--help", "-h"}
-)
-_CACHE_VARIABLE = re.compile(r"\w*PROMPT_CACH\w*|ANTHROPIC_API_KEY|ANTHROPIC_AUTH_TOKEN")
-_PACKAGE = re.compile(r"@anthropic-ai/claude-code(?:@[\w.]+|/cli\.js)?$")
-# In Python or JavaScript: an argument list or command string that starts with claude, or its SDK.
-_CALL_IN_CODE = re.compile(
-    r"""["'`/]claude(?:["']\s*,\s*\[?\s*["']| +)(?:-p\b|--(?!version|help))|claude[_-]agent[_-]sdk"""
-)
+# Stands for a credential's value, which no job keeps.
+IS_SET = "set"
+
+_BEARS_ON_THE_CACHE = re.compile(r"\w*PROMPT_CACH\w*|CLAUDE_CODE_USE_\w+")
+_PLAIN_VALUE = re.compile(r"[01]|true|false|yes|no|on|off|5m|1h", re.IGNORECASE)
 
 
-def _is_claude(words: list[str]) -> bool:
-    words = words[1:] if program_name(words[0]) == "node" and words[1:] else words
-    is_program = program_name(words[0]) in ("claude", "claude.cmd") or _PACKAGE.search(words[0])
-    return bool(is_program) and not UPKEEP.intersection(words[1:2])
+class Reader(Struct, frozen=True):
+    """The means of reading one machine's schedulers."""
+
+    files: Files
+    place: Place
+    tracer: Tracer
+
+    def cadence(
+        self, origin: Origin, parse: Callable[[str], Calendar], schedules: Iterable[str]
+    ) -> Cadence | None:
+        """The cadence of all the schedules together. Those that cannot be read are reported."""
+        distinct = dict.fromkeys(schedules)
+        if len(distinct) > MOST_SCHEDULES:
+            self.files.report(origin, f"Not read: it has over {MOST_SCHEDULES} schedules", unread=True)
+            return None
+        calendars = []
+        for schedule in distinct:
+            try:
+                calendars.append(parse(schedule))
+            except ValueError:
+                cause = "This schedule is not understood, or never fires"
+                self.files.report(origin, cause, "Correct the schedule", unread=True)
+        return cadence_of(calendars)
+
+    def job(self, kind: JobKind, name: str, origin: Origin, trace: Trace, cadence: Cadence | None) -> Job:
+        """A job that runs what the trace found. With no schedule, an endless loop sets its pace."""
+        call = trace.first_call
+        job = Job(kind, name, origin, trace.runs_claude, cadence, trace.program)
+        if not call:
+            return replace(job, doubt=str(trace.doubt or ""))
+        if trace.loop_seconds and not (cadence and cadence.shortest < trace.loop_seconds):
+            job = replace(job, cadence=every(trace.loop_seconds), restarts=True)
+        return replace(
+            job,
+            program=trace.program if trace.first_script else launch.PROGRAM,
+            elsewhere=not any(map(self._may_be_here, trace.calls)),
+            folders=tuple(trace.calls),
+            variables=_cache_variables(call.environment),
+            model=call.model or known_model(call.environment.get(Variable.MODEL, "")),
+        )
+
+    def _may_be_here(self, folder: Path) -> bool:
+        """A job that stays in the home folder names no project."""
+        place = self.place
+        own = (place.repository, place.state_folder, *place.worktrees)
+        return folder == place.home or any(map(folder.is_relative_to, own))
 
 
-def runs_claude(trace: Trace) -> bool:
-    return any(_is_claude(words) for words, _ in trace.commands) or any(
-        map(_CALL_IN_CODE.search, trace.other_scripts)
-    )
+def kept_alive(job: Job, pause: int | None = None) -> Job:
+    """The job of a service that starts again whenever it ends, after `pause` seconds if that is known."""
+    cadence = job.cadence or (every(pause) if pause else None)
+    return replace(job, cadence=cadence, restarts=True, interval_unknown=cadence is None)
 
 
-def job_of(
-    place: Place, kind: JobKind, name: str, origin: Origin, trace: Trace, cadence: Cadence | None
-) -> Job:
-    folders = [folder for words, folder in trace.commands if _is_claude(words)]
-    own = (place.repository, place.state_folder, *place.worktrees)
-    elsewhere = bool(folders) and not any(f == place.home or any(map(f.is_relative_to, own)) for f in folders)
-    return Job(
-        kind,
-        name,
-        origin,
-        runs_claude(trace),
-        cadence,
-        program="claude" if folders else trace.program,
-        elsewhere=elsewhere,
-        variables={key: value for key, value in trace.variables.items() if _CACHE_VARIABLE.fullmatch(key)},
-    )
+def short_id(text: str) -> str:
+    """Tells jobs apart by their text, in too few bits to give the text away."""
+    return f"job-{fingerprint(' '.join(text.split())) & 0xFFFFFF:06x}"
 
 
-def read_cadence(
-    files: Files, origin: Origin, parse: Callable[[str], Calendar], expressions: Iterable[str]
-) -> Cadence | None:
-    calendars, distinct = [], set(expressions)
-    if len(distinct) > MOST_SCHEDULES:
-        files.report(origin, f"Not read: it has over {MOST_SCHEDULES} schedules", unread=True)
-        return None
-    for expression in distinct:
-        try:
-            calendars.append(parse(expression))
-        except ValueError:
-            files.report(
-                origin, "This schedule is not understood, or never fires", "Correct the schedule", unread=True
-            )
-    return cadence_of(calendars)
+def _cache_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    credentials = {str(name): IS_SET for name in API_CREDENTIALS if environment.get(name)}
+    switches = {
+        name: value
+        for name, value in environment.items()
+        if _BEARS_ON_THE_CACHE.fullmatch(name) and _PLAIN_VALUE.fullmatch(value)
+    }
+    return credentials | switches

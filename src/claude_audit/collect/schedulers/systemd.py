@@ -1,98 +1,103 @@
-"""Enabled systemd timers, the user's and the system's."""
+"""Enabled systemd timers, and services that keep Claude running: the user's and the system's."""
 
-import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.collect.schedulers.job import job_of, read_cadence, runs_claude
-from claude_audit.collect.shell import Trace, split_commands
+from msgspec.structs import replace
+
+from claude_audit.collect.commands.trace import Trace
+from claude_audit.collect.schedulers.job import Reader, kept_alive
+from claude_audit.collect.schedulers.units import Unit, assignments, is_unit, read_unit, seconds_of
 from claude_audit.domain.jobs import Job
-from claude_audit.domain.origin import Origin
-from claude_audit.domain.place import Place
-from claude_audit.formats.calendars import DAY, Cadence, every, systemd_calendar
-from claude_audit.system.files import Files
+from claude_audit.formats.calendars import Cadence, every, systemd_calendar
+from claude_audit.formats.shell_syntax import split_words
 
-type Unit = dict[str, list[tuple[str, Origin]]]
+TIMER = ".timer"
+SERVICE = ".service"
+INTERVALS = ("OnUnitActiveSec", "OnUnitInactiveSec")
+CALENDAR = "OnCalendar"
+RESTARTS_AFTER_SUCCESS = ("always", "on-success")
+# These may stand before a command or a path, and change how systemd treats it.
+PREFIXES = "-@+!:"
 
-# The first prefix that fits a unit's spelling gives its seconds.
-_UNITS = {"ms": 0.001, "us": 1e-6, "mo": 2_629_800, "M": 2_629_800, "m": 60, "h": 3600, "d": DAY}
-_UNITS |= {"w": 7 * DAY, "y": 31_557_600, "": 1}
 
-
-def read(files: Files, place: Place) -> Iterator[Job]:
+def read(reader: Reader) -> Iterator[Job]:
+    """A job for each enabled timer, and for each enabled service that runs Claude again and again."""
+    place = reader.place
     for folder in (
         place.home / ".config/systemd/user",
         place.root / "etc/systemd/user",
         place.root / "etc/systemd/system",
     ):
-        links = {
-            link.name: link
-            for wants in files.children(folder, ".wants")
-            for link in files.children(wants, ".timer")
-        }
-        for name, link in links.items():
-            if _is_unit(files, link):
-                yield _job(files, place, name, [folder, files.real(link).parent, link.parent])
+        for link in _enabled(reader, folder):
+            folders = [folder, reader.files.real(link).parent, link.parent]
+            unit = read_unit(reader.files, folders, link.name)
+            if link.suffix == TIMER:
+                yield _timer_job(reader, unit, folders)
+            elif job := _service_job(reader, unit):
+                yield job
 
 
-def _is_unit(files: Files, path: Path) -> bool:
-    """A link to the null device is how systemd masks one."""
-    return bool(files.kind(path)) and files.real(path) != Path(os.devnull)
+def _enabled(reader: Reader, folder: Path) -> list[Path]:
+    files = reader.files
+    links = {link.name: link for wants in files.children(folder, ".wants") for link in files.children(wants)}
+    return [link for link in links.values() if link.suffix in (TIMER, SERVICE) and is_unit(files, link)]
 
 
-def _job(files: Files, place: Place, name: str, folders: list[Path]) -> Job:
-    timer = _unit(files, folders, name)
-    service = _unit(files, folders, _last(timer, "Unit") or name.removesuffix(".timer") + ".service")
-
-    def values(key: str) -> list[str]:
-        return [value.replace("%h", str(place.home)) for value, _ in service.get(key, [])]
-
-    words = (word for value in values("Environment") for command in split_commands(value) for word in command)
-    variables = {key: value for key, _, value in (word.partition("=") for word in words)}
-    folder = place.expand("".join(values("WorkingDirectory")[-1:]).lstrip("-"), place.home)
-    trace = Trace(files, place, folder, variables)
-    for command in values("ExecStartPre") + values("ExecStart"):
-        trace.run(command.lstrip("-@+!:"))
-    triggers = [
-        *timer.get("OnUnitActiveSec", []),
-        *timer.get("OnUnitInactiveSec", []),
-        *timer.get("OnCalendar", []),
-    ]
-    origin = triggers[0][1] if triggers else Origin(folders[0] / name)
-    return job_of(
-        place, "systemd", name, origin, trace, _cadence(files, timer, origin) if runs_claude(trace) else None
-    )
+def _timer_job(reader: Reader, timer: Unit, folders: list[Path]) -> Job:
+    service_name = timer.last("Unit") or timer.name.removesuffix(TIMER) + SERVICE
+    service = read_unit(reader.files, folders, service_name)
+    trace = _trace(reader, service)
+    cadence = None if trace.runs_claude is False else _cadence(reader, timer)
+    job = reader.job("systemd", timer.name, timer.origin(*INTERVALS, CALENDAR), trace, cadence)
+    return replace(job, service=service.path)
 
 
-def _cadence(files: Files, timer: Unit, origin: Origin) -> Cadence | None:
-    if span := _last(timer, "OnUnitActiveSec") or _last(timer, "OnUnitInactiveSec"):
-        parts = re.findall(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([A-Za-z]*)", span)
-        seconds = sum(
-            float(n) * next(size for p, size in _UNITS.items() if unit.startswith(p)) for n, unit in parts
-        )
-        if seconds >= 1:
-            return every(round(seconds))
-    return read_cadence(files, origin, systemd_calendar, (value for value, _ in timer.get("OnCalendar", [])))
+def _service_job(reader: Reader, service: Unit) -> Job | None:
+    origin = service.origin("RestartSec", "Restart", "ExecStart")
+    job = reader.job("systemd", service.name, origin, _trace(reader, service), None)
+    if not job.runs_claude or not (job.restarts or service.last("Restart") in RESTARTS_AFTER_SUCCESS):
+        return None
+    return kept_alive(replace(job, service=service.path), seconds_of(service.last("RestartSec")))
 
 
-def _unit(files: Files, folders: list[Path], name: str) -> Unit:
-    """A unit file with its drop-ins. An empty value resets a key."""
-    candidates = (folder / file for file in (name, re.sub(r"@.*\.", "@.", name)) for folder in folders)
-    main = next((path for path in candidates if _is_unit(files, path)), None)
-    unit: Unit = {}
-    for path in [main, *files.children(folders[0] / f"{name}.d", ".conf")] if main else []:
-        key = ""
-        for number, line in enumerate(map(str.strip, (files.text(path) or "").split("\n")), 1):
-            if key:  # the previous line ended in a backslash
-                value, origin = unit[key].pop()
-                unit[key].append((f"{value[:-1]} {line}", origin))
-            elif "=" in line and line[0] not in "#;":
-                key, _, value = map(str.strip, line.partition("="))
-                unit[key] = [*unit.get(key, []), (value, Origin(path, number))] if value else []
-            key = key if line.endswith("\\") else ""
-    return unit
+def _cadence(reader: Reader, timer: Unit) -> Cadence | None:
+    for key in INTERVALS:
+        if seconds := seconds_of(timer.last(key)):
+            return every(seconds)
+    return reader.cadence(timer.origin(CALENDAR), systemd_calendar, timer.values(CALENDAR))
 
 
-def _last(unit: Unit, key: str) -> str:
-    return unit[key][-1][0] if unit.get(key) else ""
+def _trace(reader: Reader, service: Unit) -> Trace:
+    commands = _values(reader, service, "ExecStartPre") + _values(reader, service, "ExecStart")
+    text = "\n".join(command.lstrip(PREFIXES) for command in commands)
+    stated_folder = "".join(_values(reader, service, "WorkingDirectory")[-1:])
+    folder = reader.tracer.scripts.locate(stated_folder.lstrip(PREFIXES), reader.place.home)
+    variables = _environment(reader, service)
+    trace = reader.tracer.text(text, folder, variables)
+    # Environment files hold secrets, and often only root can read them. So only those that matter are opened.
+    if trace.runs_claude is False:
+        return trace
+    return reader.tracer.text(text, folder, variables | _environment_files(reader, service))
+
+
+def _values(reader: Reader, service: Unit, key: str) -> list[str]:
+    home = str(reader.place.home)
+    return [value.replace("%h", home).replace("%i", service.instance) for value in service.values(key)]
+
+
+def _environment(reader: Reader, service: Unit) -> dict[str, str]:
+    words = (word for line in _values(reader, service, "Environment") for word in split_words(line))
+    pairs = (word.partition("=") for word in words)
+    return {name: value for name, _, value in pairs}
+
+
+def _environment_files(reader: Reader, service: Unit) -> dict[str, str]:
+    scripts = reader.tracer.scripts
+    variables = {}
+    for name in _values(reader, service, "EnvironmentFile"):
+        path = scripts.find(name.lstrip(PREFIXES), [reader.place.home])
+        text = path and scripts.text(path)
+        for _, key, value in assignments(text or ""):
+            variables[key] = value.strip("\"'")
+    return variables

@@ -1,0 +1,40 @@
+"""Scheduled GitHub workflows."""
+
+import pytest
+
+from tests.collect.scratch_place import jobs_of
+
+KEY = "env: {ANTHROPIC_API_KEY: '${{ secrets.KEY }}'}"
+
+
+def job_with(machine, step):
+    files = {
+        ".github/workflows/a.yml": f"on: {{schedule: [{{cron: '0 2 * * *'}}]}}\njobs: {{a: {{steps: [{{{step}}}]}}}}",
+        ".github/actions/ask/action.yml": "runs: {steps: [{run: claude -p x}, {uses: ./.github/actions/ask}]}",
+        "tools/ask.sh": "claude -p x\n",
+    }
+    (job,) = jobs_of(machine, files)
+    return job
+
+
+@pytest.mark.parametrize(
+    ("step", "runs_claude"),
+    [
+        ("uses: ./.github/actions/ask", True),
+        ("run: ./ask.sh, working-directory: tools", True),
+        ("run: claude -p x, if: false", False),
+        (f"run: rake nightly, {KEY}", None),
+        (f"uses: someone/claude-review@v1, {KEY}", None),
+        ("run: rake nightly", False),
+    ],
+)
+def test_runs_claude(machine, step, runs_claude):
+    assert job_with(machine, step).runs_claude is runs_claude
+
+
+def test_the_action_gives_its_model_and_its_kind_of_credential(machine):
+    job = job_with(
+        machine,
+        "uses: anthropics/claude-code-action@v1, with: {anthropic_api_key: canary, claude_args: --model opus}",
+    )
+    assert (job.model, job.variables) == ("opus", {"ANTHROPIC_API_KEY": "set"})

@@ -1,0 +1,128 @@
+"""What each hook is found to do."""
+
+import pytest
+
+from claude_audit.collect.hooks import read_hooks
+from claude_audit.collect.plugins import read_plugins
+from claude_audit.collect.settings import read_settings
+from claude_audit.domain.hooks import fingerprint
+from claude_audit.system.files import Files
+from tests.collect.scratch_place import place_of
+
+PLUGIN = "~/.claude/skills/memo"
+FRONTMATTER = "---\nname: {}\ndescription: d\nhooks:\n  Stop:\n    - hooks: [{{type: command, command: claude -p x}}]\n---\nBody"
+
+
+def block(event, matcher="", **handler):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", **handler}]}]}}
+
+
+def hooks_of(machine, contents):
+    place = place_of(machine.write(contents))
+    files = Files()
+    settings = read_settings(files, place, {})
+    return list(read_hooks(files, place, settings, read_plugins(files, place, settings)))
+
+
+def hook_of(machine, event, script="", **handler):
+    (hook,) = hooks_of(
+        machine,
+        {"~/h.sh": script, "~/.claude/settings.json": block(event, **{"command": "~/h.sh"} | handler)},
+    )
+    return hook
+
+
+def test_a_hook_names_its_script_and_keeps_no_argument(machine):
+    hook = hook_of(machine, "SessionEnd", "claude --model=haiku -p x", command="bash ~/h.sh canary")
+    assert (hook.program, hook.script) == ("h.sh", machine.path("~/h.sh"))
+    assert (hook.runs_claude, hook.calls_model, hook.model) == (True, False, "haiku")
+    assert hook.fingerprint == fingerprint("bash ~/h.sh canary")
+    assert "canary" not in repr(hook)
+
+
+@pytest.mark.parametrize(
+    ("handler", "script", "expected"),
+    [
+        ({"type": "prompt", "prompt": "Done?", "model": "claude-haiku-4-5"}, "", (True, "claude-haiku-4-5")),
+        ({"type": "agent", "prompt": "Done?", "model": "canary"}, "", (True, None)),
+        (
+            {},
+            'curl https://api.anthropic.com/v1/messages -d \'{"model": "claude-opus-5"}\'',
+            (True, "claude-opus-5"),
+        ),
+        ({}, "curl https://api.anthropic.com/api/oauth/usage", (False, None)),
+        ({}, "# import anthropic", (False, None)),
+    ],
+)
+def test_calls_a_model(machine, handler, script, expected):
+    hook = hook_of(machine, "Stop", script, **handler)
+    assert (hook.calls_model, hook.model) == expected
+
+
+@pytest.mark.parametrize(
+    ("event", "script", "guarded"),
+    [
+        ("Stop", "jq -e .stop_hook_active && exit", True),
+        ("Stop", "# stop_hook_active\nexit 2", False),
+        ("SessionEnd", "jq -e .stop_hook_active && exit; claude -p x", False),
+        ("SessionEnd", '[ -n "$CHILD" ] && exit\nCHILD=1 claude -p x', True),
+        ("SessionEnd", '[ -n "$DEBUG" ] && set -x\nCHILD=1 claude -p x', False),
+        ("SessionEnd", "claude --bare -p x", True),
+    ],
+)
+def test_guarded(machine, event, script, guarded):
+    assert hook_of(machine, event, script).guarded == guarded
+
+
+@pytest.mark.parametrize(
+    ("event", "command", "injects"),
+    [
+        ("SessionStart", "git status", True),
+        ("SessionStart", "git status 2>/dev/null", True),
+        ("SessionStart", "date >> ~/log 2>&1", False),
+        ("PostToolUse", "git status", False),
+        ("PostToolUse", "jq '{additionalContext: 1}'", True),
+        ("Stop", "jq '{decision: \"block\"}'", True),
+        ("SessionEnd", "jq '{additionalContext: 1}'", False),
+    ],
+)
+def test_injects_text(machine, event, command, injects):
+    assert hook_of(machine, event, command=command).injects_text == injects
+
+
+@pytest.mark.parametrize(
+    ("matcher", "trims"), [("Bash", True), ("PowerShell", True), ("Power.*", True), ("Edit", False)]
+)
+def test_a_filter_trims_on_either_shell_tool(machine, matcher, trims):
+    assert hook_of(machine, "PreToolUse", matcher=matcher, command="rtk hook claude").trims_output == trims
+
+
+def test_a_missing_script_is_unfollowed(machine):
+    assert hook_of(machine, "Stop", command="~/absent.sh").unfollowed
+    assert not hook_of(machine, "Stop").unfollowed
+
+
+def test_a_plugins_bundle_is_followed_through_its_runner(machine):
+    command = (
+        '_R="${CLAUDE_PLUGIN_ROOT}"; [ -z "$_R" ] && _R="$HOME/x"; node "$_R/run.js" "$_R/worker.cjs" hook'
+    )
+    files = {
+        f"{PLUGIN}/.claude-plugin/plugin.json": {"name": "memo"},
+        f"{PLUGIN}/hooks/hooks.json": block("PostToolUse", command=command),
+        f"{PLUGIN}/run.js": "spawn(bun, process.argv)",
+        f"{PLUGIN}/worker.cjs": "var a=1;" * 700_000 + "process.env.CLAUDE_AGENT_SDK_VERSION='1'",
+        f"{PLUGIN}/agents/helper.md": FRONTMATTER.format("helper"),
+    }
+    (hook,) = hooks_of(machine, files)
+    assert (hook.runs_claude, hook.plugin) == (True, "memo@skills-dir")
+
+
+def test_hooks_in_frontmatter_name_their_owner(machine):
+    files = {
+        ".claude/skills/deploy/SKILL.md": FRONTMATTER.format("deploy"),
+        ".claude/commands/ship.md": FRONTMATTER.format("ship"),
+        ".claude/agents/reviewer.md": FRONTMATTER.format("reviewer"),
+    }
+    hooks = hooks_of(machine, files)
+    assert {hook.owner for hook in hooks} == {"skill deploy", "skill ship", "agent reviewer"}
+    assert {(hook.runs_claude, hook.origin.line) for hook in hooks} == {(True, 4)}
