@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from claude_audit.claude_code.mcp_servers import SERVERS_FILE, SERVERS_KEY
 from claude_audit.claude_code.memory_files import AGENTS_MD_PLUGINS, INSTRUCTIONS_FILE
-from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.settings import TTL_CHOICES, Setting
 from claude_audit.claude_code.state import DISABLED_MCP_SERVERS
 from claude_audit.claude_code.variables import Variable
 
@@ -19,6 +19,7 @@ class Misplaced(NamedTuple):
 
 _REPOSITORY = ("project", "local")
 _UNMANAGED = ("user", *_REPOSITORY)
+_FOLDER_VARIABLES = (Variable.CONFIG_DIR, Variable.PLUGIN_CACHE_DIR, "HOME", "TMPDIR")
 
 MISPLACED = (
     Misplaced(
@@ -27,9 +28,21 @@ MISPLACED = (
     Misplaced((DISABLED_MCP_SERVERS,), _UNMANAGED, "Turn the servers off with /mcp"),
     Misplaced(("disabledSkills",), _UNMANAGED, f"Use {Setting.SKILL_OVERRIDES}"),
     Misplaced((Setting.CLAUDE_MD,), _UNMANAGED, f"Move the text to {INSTRUCTIONS_FILE}"),
-    Misplaced((Setting.ENV, Variable.CONFIG_DIR), _REPOSITORY, "Set it in the shell"),
+    Misplaced(
+        (Setting.ALLOW_MANAGED_HOOKS_ONLY,), _UNMANAGED, "Remove it, as it works in managed settings only"
+    ),
+    *(
+        Misplaced((Setting.ENV, variable), _REPOSITORY, "Set it in the shell")
+        for variable in _FOLDER_VARIABLES
+    ),
     *(
         Misplaced((Setting.PLUGIN_CONFIGS, plugin), _REPOSITORY, "Move it to the user settings")
         for plugin in AGENTS_MD_PLUGINS
     ),
 )
+
+# Claude Code passes over any other value of these variables.
+VARIABLE_CHOICES = {
+    Variable.PROMPT_CACHE_TTL: TTL_CHOICES,
+    Variable.SUBAGENT_PROMPT_CACHE_TTL: TTL_CHOICES,
+}

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
+TTL_CHOICES = ("5m", "1h")
 
 
 class Setting(StrEnum):
@@ -75,8 +76,8 @@ SETTING_SINCE = {
 CHOICES: dict[Setting, tuple[str, ...]] = {
     Setting.EFFORT_LEVEL: EFFORTS[:-1],
     Setting.MAX_EFFORT_LEVEL: EFFORTS,
-    Setting.PROMPT_CACHE_TTL: ("5m", "1h"),
-    Setting.SUBAGENT_PROMPT_CACHE_TTL: ("5m", "1h"),
+    Setting.PROMPT_CACHE_TTL: TTL_CHOICES,
+    Setting.SUBAGENT_PROMPT_CACHE_TTL: TTL_CHOICES,
 }
 
 # A window outside this range is ignored.

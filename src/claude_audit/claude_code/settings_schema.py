@@ -68,6 +68,10 @@ TYPES: dict[Setting, Any] = {
 }
 
 
+# The keys below a setting that Claude Code defines. Any other is the user's own text.
+SUB_KEYS = frozenset({*_Permissions.__annotations__, *_StatusLine.__annotations__})
+
+
 def wrong_value(data: _Object) -> tuple[tuple[Key, ...], str] | None:
     """The keys of the first wrong value, and what it should be. The value itself is never quoted."""
     present = [setting for setting in TYPES if setting in data]

@@ -18,12 +18,12 @@ from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.state import EXTERNAL_IMPORTS_APPROVED
 from claude_audit.collect.excludes import Excludes
 from claude_audit.collect.memory_text import MOST_AT_SIGNS, Reference, parse_memory
-from claude_audit.collect.rule_scope import scope_mistake, scoping_patterns
-from claude_audit.domain.memory import BrokenImport, Loading, MemoryFile, MemoryKind
+from claude_audit.collect.rule_scope import described_scope, scope_mistake, scoping_patterns
+from claude_audit.domain.memory import UNNAMED, BrokenImport, Loading, MemoryFile, MemoryKind
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
-from claude_audit.formats.loose import strings
+from claude_audit.formats.plain_paths import is_plain_path
 from claude_audit.formats.syntax import Page
 from claude_audit.system.files import MIB, Files, TooLarge
 
@@ -41,6 +41,7 @@ class _Obstacle(NamedTuple):
 
 
 _MISSING = _Obstacle("there is no such file", "Correct or remove the import")
+_URL = _Obstacle("a URL is not fetched", "Save a copy in the project, and import that")
 _FOLDER = _Obstacle("it is a folder", "Import the files one by one")
 _TOO_DEEP = _Obstacle(
     f"it is over {MOST_IMPORT_HOPS} imports deep", f"Import it from {INSTRUCTIONS_FILE} instead"
@@ -127,7 +128,8 @@ class Loader:
             return ""
         if b"\0" in data:
             self._files.report_encoding(path)
-        return data.decode("utf-8", "replace")
+            return data.decode("utf-8", "replace")
+        return self._files.decoded(path, data)
 
     def _follow(
         self, references: list[Reference] | None, importer: MemoryFile, base: Path
@@ -146,7 +148,9 @@ class Loader:
                 )
             elif self._is_worth_a_row(reference, target):
                 origin = Origin(importer.path, reference.line)
-                broken = BrokenImport(origin, reference.target, obstacle.reason, obstacle.fix)
+                broken = BrokenImport(
+                    origin, self._printable(reference.target, target), obstacle.reason, obstacle.fix
+                )
                 self._failures.append(_Failure(self._files.real(target), broken))
         return imported
 
@@ -156,7 +160,7 @@ class Loader:
             return _Obstacle("it is not read as an import", fix)
         kind = self._files.kind(target)
         if kind is None:
-            return _MISSING
+            return _URL if "://" in reference.target else _MISSING
         if kind == "folder":
             return _FOLDER
         extension = PurePath(reference.target).suffix.removeprefix(".").lower()
@@ -176,6 +180,13 @@ class Loader:
             return True
         return reference.is_import and _MEANT_AS_PATH.fullmatch(reference.target) is not None
 
+    def _printable(self, written: str, target: Path) -> str:
+        """The import as it is written, if that is plainly a path or does name a file."""
+        names_a_file = self._files.kind(target) is not None and target.as_posix().endswith(
+            written.lstrip("~./")
+        )
+        return written if names_a_file or is_plain_path(written) else UNNAMED
+
     def _differs_by_machine(self, target: Path) -> bool:
         """Project scope must give one result wherever it runs."""
         is_shared = target.is_relative_to(self._place.repository) and ".local." not in target.name
@@ -186,9 +197,8 @@ def _scoped(file: MemoryFile, page: Page) -> MemoryFile:
     """A rule with `paths:` waits for a matching file. What it imports does not."""
     if file.kind != "rule":
         return file
-    paths = page.fields.get(PATHS_KEY)
-    if scoping_patterns(paths):
-        return replace(file, loading="on-demand", reason=f"{PATHS_KEY}: {', '.join(strings(paths))}")
+    if scoping_patterns(page.fields.get(PATHS_KEY)):
+        return replace(file, loading="on-demand", reason=described_scope(page))
     if file.depth == 0:
         return replace(file, scope_mistake=scope_mistake(page))
     return file

@@ -13,6 +13,7 @@ from claude_audit.claude_code.listings import (
     SkillOverride,
 )
 from claude_audit.claude_code.memory_files import PATHS_KEY
+from claude_audit.claude_code.settings import TTL_CHOICES
 from claude_audit.claude_code.variables import TRUE_WORDS
 from claude_audit.collect.plugins import Plugin
 from claude_audit.collect.rule_scope import scoping_patterns
@@ -96,11 +97,16 @@ def as_agent(file: ListedPage) -> Agent:
         listing=f"- {name}: {description} (Tools: {_tools(file.page)})",
         body=file.page.body.strip(),
         declared_model=file.text(Field.MODEL).strip() or None,
-        cache_ttl=file.text(Field.EXPERIMENTAL, Field.CACHE_TTL) or None,
+        cache_ttl=_cache_ttl(file),
         loads_memory=not file.is_on(Field.OMIT_CLAUDE_MD),
         has_frontmatter=file.page.header is not None,
         plugin=source.plugin_id,
     )
+
+
+def _cache_ttl(file: ListedPage) -> str | None:
+    declared = file.text(Field.EXPERIMENTAL, Field.CACHE_TTL)
+    return declared if declared in TTL_CHOICES else None
 
 
 def _tools(page: Page) -> str:

@@ -16,6 +16,7 @@ from claude_audit.claude_code.listings import (
     Field,
 )
 from claude_audit.claude_code.settings import Setting
+from claude_audit.collect.letter_case import report_other_case
 from claude_audit.collect.listed_pages import ListedPage, Source, as_agent, as_skill, as_style, why_no_agent
 from claude_audit.collect.plugins import Plugin, holds_plugin
 from claude_audit.domain.listings import Agent, Prompt, Skill
@@ -89,7 +90,7 @@ class Listings:
         return as_skill(file, name, self._settings.value(Setting.SKILL_OVERRIDES, name))
 
     def _read(self, source: Source, path: Path) -> ListedPage | None:
-        text = self._files.text(path)
+        text = self._files.utf8_text(path)
         if text is None:
             return None
         return ListedPage(source, path, split_page(text))
@@ -116,13 +117,23 @@ class Listings:
     def _skill_folders(self, source: Source) -> list[Path]:
         if source.plugin and self._has_skill_file(source.folder):  # the manifest names one skill
             return [source.folder]
+        self._report_loose_skills(source)
         folders = list(filter(self._has_skill_file, self._files.children(source.folder)))
         if source.plugin:
             return folders
         return [folder for folder in folders if not holds_plugin(self._files, folder)]
 
+    def _report_loose_skills(self, source: Source) -> None:
+        for path in self._files.children(source.folder, ".md"):
+            with self._files.quietly():
+                file = self._read(source, path)
+            if file and file.text(Field.DESCRIPTION):
+                cause = "Claude Code ignores this skill: it is not in a folder of its own"
+                self._files.report(Origin(path), cause, f"Move it to a new folder, as {SKILL_FILE}")
+
     def _has_skill_file(self, folder: Path) -> bool:
-        return SKILL_FILE in self._files.entries(folder)
+        report_other_case(self._files, folder, SKILL_FILE)
+        return self._files.kind(folder / SKILL_FILE) is not None
 
     def _command_files(self) -> Iterator[_SkillFile]:
         for source in (*self._user_first(COMMANDS), *self._in_plugins(COMMANDS)):
@@ -136,6 +147,7 @@ class Listings:
         return Source(self._place.managed / CLAUDE_FOLDER / component.folder, "managed")
 
     def _user(self, component: Component) -> Source:
+        report_other_case(self._files, self._place.config, component.folder)
         return Source(self._place.config / component.folder, "user")
 
     def _project(self, component: Component) -> Iterator[Source]:
@@ -145,6 +157,7 @@ class Listings:
         for folder in place.folders:
             if folder == place.home:
                 return
+            report_other_case(self._files, folder, *relative.parts)
             yield Source(folder / relative, "project")
             if folder == place.git_root:
                 if folder != place.state_folder and not self._files.kind(folder / relative):

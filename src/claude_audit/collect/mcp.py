@@ -12,6 +12,7 @@ from claude_audit.claude_code.folders import CLAUDE_FOLDER
 from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.state import PROJECTS
 from claude_audit.claude_code.tools import server_id
+from claude_audit.collect.letter_case import report_other_case
 from claude_audit.collect.plugins import Plugin
 from claude_audit.domain.document import Document
 from claude_audit.domain.origin import Origin, Scope, Sourced
@@ -64,6 +65,7 @@ def _configured(files: Files, place: Place, settings: Settings, plugins: list[Pl
 
 
 def _project_servers(files: Files, path: Path, settings: Settings) -> Iterator[McpServer]:
+    report_other_case(files, path.parent, path.name)
     document = files.json(path, "project")
     if document is None:
         return
@@ -107,7 +109,9 @@ def _servers(files: Files, document: Document, scope: Scope, *keys: Key) -> Iter
         origin = document.origin(*keys, name)
         if not _is_well_formed(entry):
             fix = 'Give the server a "command", or a "type" and a "url"'
-            files.report(origin, f"Claude Code ignores the malformed MCP server {name}", fix)
+            # The key of anything but an object is not known to be a server's name.
+            what = f"MCP server {name}" if isinstance(entry, dict) else "entry among the MCP servers"
+            files.report(origin, f"Claude Code ignores the malformed {what}", fix)
             continue
         if entry.get("disabled") is True:
             cause = f'Claude Code ignores "disabled" and loads the MCP server {name}'

@@ -20,10 +20,11 @@ from claude_audit.claude_code.memory_files import (
 from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.variables import FALSE_WORDS, Variable
 from claude_audit.collect.imports import Loader
+from claude_audit.collect.letter_case import report_other_case
 from claude_audit.collect.memory_text import capped, parse_memory
 from claude_audit.domain.memory import BrokenImport, MemoryFile
-from claude_audit.domain.origin import Scope
-from claude_audit.domain.place import Place
+from claude_audit.domain.origin import Origin, Scope
+from claude_audit.domain.place import Place, is_anchored
 from claude_audit.domain.settings import OWN_SCOPES, Settings
 from claude_audit.domain.tree import ProjectTree
 from claude_audit.formats.loose import typed
@@ -43,6 +44,7 @@ def read_memory(
         memory += reader.agents_md(memory)
     memory += _auto_memory(files, place, settings)
     memory += reader.nested(tree, memory)
+    _report_stray_local_files(files, place, memory)
     return memory, reader.broken_imports(memory)
 
 
@@ -74,11 +76,13 @@ class _Reader:
             yield from self._claude_folder(folder / CLAUDE_FOLDER, "project")
 
     def _claude_folder(self, folder: Path, scope: Scope) -> Iterator[MemoryFile]:
+        report_other_case(self._files, folder.parent, folder.name, RULES_FOLDER)
         yield from self._instructions(folder / INSTRUCTIONS_FILE, scope)
         for rule in self._files.walk(folder / RULES_FOLDER, ".md"):
             yield from self._loader.load(rule, scope, "rule")
 
     def _instructions(self, path: Path, scope: Scope) -> list[MemoryFile]:
+        report_other_case(self._files, path.parent, path.name)
         return self._loader.load(path, scope, "instructions")
 
     def agents_md(self, memory: list[MemoryFile]) -> list[MemoryFile]:
@@ -107,6 +111,7 @@ class _Reader:
     def _read_agents_md(self) -> Iterator[MemoryFile]:
         self._loader.seen = set()
         for path in _agents_md_paths(self._place):
+            report_other_case(self._files, path.parent, path.name)
             yield from self._loader.load(path, "project", "agents-md")
 
     def nested(self, tree: ProjectTree, memory: list[MemoryFile]) -> list[MemoryFile]:
@@ -128,6 +133,16 @@ class _Reader:
     def broken_imports(self, memory: list[MemoryFile]) -> list[BrokenImport]:
         reached = [file for file in memory if file.text or file.oversize or file.depth]
         return self._loader.broken_imports({file.real for file in reached if file.real})
+
+
+def _report_stray_local_files(files: Files, place: Place, memory: list[MemoryFile]) -> None:
+    """Unlike CLAUDE.md, the local file is not read from a .claude folder, unless it is imported."""
+    known = {file.real for file in memory}
+    for folder in (place.config, place.cwd / CLAUDE_FOLDER):
+        path = folder / LOCAL_INSTRUCTIONS_FILE
+        if files.kind(path) == "file" and files.real(path) not in known:
+            cause = f"Claude Code does not read {LOCAL_INSTRUCTIONS_FILE} in a {CLAUDE_FOLDER} folder"
+            files.report(Origin(path), cause, "Move the file up a folder, or import it")
 
 
 def _is_around_worktree(place: Place, folder: Path) -> bool:
@@ -168,7 +183,7 @@ def _auto_memory(files: Files, place: Place, settings: Settings) -> list[MemoryF
     if not _has_auto_memory(settings):
         return []
     path = _auto_memory_folder(place, settings) / AUTO_MEMORY_FILE
-    text = capped(parse_memory(files.text(path) or "").text)
+    text = capped(parse_memory(files.utf8_text(path) or "").text)
     return [MemoryFile(path, "user", "auto", "startup", text)] if text else []
 
 
@@ -184,7 +199,7 @@ def _has_auto_memory(settings: Settings) -> bool:
 
 def _auto_memory_folder(place: Place, settings: Settings) -> Path:
     moved = settings.value(Setting.AUTO_MEMORY_DIRECTORY) or ""
-    if moved.startswith("~/") or Path(moved).is_absolute():
+    if is_anchored(moved):
         return place.expand(moved, place.cwd)
     name = slug(place.state_folder)
     if settings.shell.get(Variable.CONFIG_DIR):

@@ -6,6 +6,7 @@ from typing import Any
 from claude_audit.claude_code.memory_files import PATHS_KEY
 from claude_audit.formats.globs import expand_braces
 from claude_audit.formats.loose import strings
+from claude_audit.formats.plain_paths import is_plain_glob
 from claude_audit.formats.syntax import Page, split_page
 
 _PATTERN = re.compile(r"(?:\{[^{}]*+\}|[^,])++")  # a comma in braces does not end one
@@ -20,12 +21,24 @@ _LEADING_BLANKS = "\ufeff \t\r\n"
 
 def scoping_patterns(paths: Any) -> list[str]:
     """The patterns of a `paths:` value. With none, the file always loads."""
-    written = [part.strip() for item in strings(paths) for part in _PATTERN.findall(item)]
+    written = _as_written(paths)
     try:
         expanded = [pattern for part in written for pattern in expand_braces(part)]
     except ValueError:
         return written  # too many to be all `**`
     return _unless_everything(expanded)
+
+
+def described_scope(page: Page) -> str:
+    """A scoped rule's patterns, for a report. Unless all are plainly patterns, their line instead."""
+    written = _as_written(page.fields.get(PATHS_KEY))
+    if all(map(is_plain_glob, written)):
+        return f"{PATHS_KEY}: {', '.join(written)}"
+    return f"{PATHS_KEY}: as on line {page.line(PATHS_KEY) or 2}"
+
+
+def _as_written(paths: Any) -> list[str]:
+    return [part.strip() for item in strings(paths) for part in _PATTERN.findall(item)]
 
 
 def _unless_everything(patterns: list[str]) -> list[str]:

@@ -10,7 +10,8 @@ from claude_audit.claude_code.folders import (
     MANAGED_SETTINGS_FILE,
     SETTINGS_FILE,
 )
-from claude_audit.collect.settings_problems import ignored_keys, why_dropped
+from claude_audit.collect.letter_case import report_other_case
+from claude_audit.collect.settings_problems import ignored_in_environment, ignored_keys, why_dropped
 from claude_audit.domain.document import Document
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.place import Place
@@ -35,12 +36,14 @@ def read_settings(files: Files, place: Place, shell: Mapping[str, str]) -> Setti
     scopes = dict(_settings_files(files, place))  # in the home folder, the project's file is the user's
     layers = [_read_layer(files, path, scope) for path, scope in scopes.items()]
     state = files.json(place.state_file, "user", LARGEST_STATE_FILE)
-    return Settings(
+    settings = Settings(
         layers=tuple(layer for layer in layers if layer),
         state=state or Document(place.state_file, "", {}),
         project_key=place.state_folder.as_posix(),
         shell=shell,
     )
+    files.problems += ignored_in_environment(settings)
+    return settings
 
 
 def exported_at(files: Files, place: Place, name: str) -> Origin | None:
@@ -68,6 +71,7 @@ def _settings_files(files: Files, place: Place) -> Iterator[tuple[Path, Scope]]:
 
 
 def _read_layer(files: Files, path: Path, scope: Scope) -> Document | None:
+    report_other_case(files, path.parent, path.name)
     layer = files.json(path, scope)
     if layer is None:
         return None

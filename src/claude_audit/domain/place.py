@@ -12,6 +12,11 @@ from claude_audit.domain.origin import Origin
 NO_HOME = Path(os.devnull)
 
 
+def is_anchored(name: str) -> bool:
+    """Whether a path as users write it is absolute or starts at the home."""
+    return name.startswith("~/") or Path(name).is_absolute()
+
+
 class Place(Struct, frozen=True, kw_only=True):
     """Where the audited session starts, and how the paths around it are written."""
 

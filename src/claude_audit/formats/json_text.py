@@ -1,7 +1,7 @@
 """Parses JSON, and names the mistakes that people make in it."""
 
 import json
-from typing import Any
+from typing import Any, NoReturn
 
 from claude_audit.formats.syntax import ParseError
 
@@ -12,7 +12,7 @@ _WRONG_QUOTES = ("'", "“", "”", "„")
 def load_json_object(text: str) -> dict[str, Any]:
     """The object that the text holds. Raises ParseError for anything else."""
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
         raise _mistake(text, error) from None
     except (ValueError, RecursionError):
@@ -20,6 +20,11 @@ def load_json_object(text: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise ParseError("a top level that is no object", line=1)
     return data
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    """Python would take NaN and Infinity, and JavaScript does not."""
+    raise ParseError(f"{name}, which is no JSON number")
 
 
 def _mistake(text: str, error: json.JSONDecodeError) -> ParseError:

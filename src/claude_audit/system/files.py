@@ -1,9 +1,11 @@
 """All reading goes through `Files`: it owns the scope, links, size limits and special files."""
 
+import codecs
+import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -19,7 +21,9 @@ type Kind = Literal["file", "folder", "special"]
 MIB = 2**20
 LARGEST_FILE = 4 * MIB
 LARGEST_WALK = 50_000
-LONGEST_NAME = 255
+
+# What a look at a path fails with when nothing is there.
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 
 
 class Refused(OSError):
@@ -67,6 +71,8 @@ class Files:
         self.in_scope = in_scope
         self.problems: list[Problem] = []
         self.changed: dict[Path, float] = {}  # when each file that was read was last written
+        self._listings: dict[Path, dict[str, bool]] = {}
+        self._folders_seen: set[Path] = set()
 
     def report(self, origin: Origin, cause: str, fix: str | None = None, *, unread: bool = False) -> None:
         """Note a problem with an input. `unread` says that the audit could not see its content."""
@@ -94,26 +100,69 @@ class Files:
         return Path(os.path.realpath(path))
 
     def kind(self, path: Path) -> Kind | None:
-        """What is at the path, once links are followed."""
+        """What is at the path, once links are followed. A link or folder in the way is reported."""
         try:
-            kind = self._kind(path)
-        except (FileNotFoundError, NotADirectoryError, ValueError):
+            kind = self._kind_if_any(path)
+        except ValueError:  # no path can hold this character
             return None
         except OSError as error:
-            if self.in_scope(path) and len(os.fsencode(path.name)) <= LONGEST_NAME:
-                self.report_failure(path, error)
+            if self.in_scope(path):
+                self.report_failure(self._to_blame(path, error), error)
             return None
-        return kind if kind and self.in_scope(path) else None
+        if not self.in_scope(path):
+            return None
+        if kind is None:
+            self._report_dangling_link(path)
+        return kind
+
+    def _kind_if_any(self, path: Path) -> Kind | None:
+        try:
+            return self._kind(path)
+        except OSError as error:
+            if error.errno in _ABSENT:
+                return None
+            raise
+
+    def _to_blame(self, path: Path, error: OSError) -> Path:
+        """The link or folder in the way. What follows it may be any text, so it is left out."""
+        if isinstance(error, Refused):
+            return path
+        step = self._first_blocked_step(path)
+        if error.errno == errno.ELOOP or self._is_link(step):
+            return step
+        return step.parent
+
+    def _report_dangling_link(self, path: Path) -> None:
+        step = self._first_blocked_step(path)
+        if self._is_link(step) and self._kind_if_any(step) is None:
+            cause = "Not read: it is a link to something that does not exist"
+            self.report(Origin(step), cause, "Repair or remove the link", unread=True)
+
+    def _first_blocked_step(self, path: Path) -> Path:
+        """The first step down to the path that is no folder."""
+        if path.parent in self._folders_seen:
+            return path
+        for folder in reversed(path.parents):
+            with suppress(OSError):
+                if folder in self._folders_seen or self._kind(folder) == "folder":
+                    self._folders_seen.add(folder)
+                    continue
+            return folder
+        return path
+
+    def _is_link(self, path: Path) -> bool:
+        return self.real(path) != self.real(path.parent) / path.name
 
     def entries(self, folder: Path) -> dict[str, bool]:
         """The sorted names in a folder, each with whether it is a folder itself and no link."""
         if self.kind(folder) != "folder":
             return {}
-        try:
-            return dict(sorted(self._entries(folder)))
-        except OSError as error:
-            self.report_failure(folder, error)
-            return {}
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = dict(sorted(self._entries(folder)))
+            except OSError as error:
+                self.report_failure(folder, error)
+        return self._listings.get(folder, {})
 
     def children(self, folder: Path, suffix: str = "") -> list[Path]:
         """The sorted paths in a folder whose names end in `suffix`."""
@@ -157,17 +206,35 @@ class Files:
 
     def text(self, path: Path, limit: int = LARGEST_FILE) -> str | None:
         """A file's text, without a byte order mark. Of a binary file, the empty text."""
+        data = self._text_bytes(path, limit)
+        return None if data is None else data.decode("utf-8-sig", "replace")
+
+    def utf8_text(self, path: Path, limit: int = LARGEST_FILE) -> str | None:
+        """Like `text`, for a file that Claude Code itself reads, and garbles unless it is UTF-8."""
+        data = self._text_bytes(path, limit)
+        return None if data is None else self.decoded(path, data.removeprefix(codecs.BOM_UTF8))
+
+    def _text_bytes(self, path: Path, limit: int) -> bytes | None:
         data = self.data(path, limit)
-        if data is None:
-            return None
-        if b"\0" in data:
+        if data and b"\0" in data:
             self.report_encoding(path)
-            return ""
-        return data.decode("utf-8-sig", "replace")
+            return b""
+        return data
+
+    def decoded(self, path: Path, data: bytes) -> str:
+        """The text that Claude Code makes of a file's bytes. The first line that it garbles is reported."""
+        try:
+            return data.decode("utf-8")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            self.report(
+                Origin(path, line), "Claude Code garbles this file: it is not saved as UTF-8", "Use UTF-8"
+            )
+            return data.decode("utf-8", "replace")
 
     def json(self, path: Path, scope: Scope | None = None, limit: int = LARGEST_FILE) -> Document | None:
         """A file that Claude Code reads as one JSON object. A blank file counts as absent."""
-        text = self.text(path, limit)
+        text = self.utf8_text(path, limit)
         if text is None or not text.strip():
             return None
         try:

@@ -1,0 +1,26 @@
+"""Files and folders whose names Claude Code would know, were it not for their letter case."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from claude_audit.domain.origin import Origin
+from claude_audit.system.files import Files
+
+
+def report_other_case(files: Files, folder: Path, *names: str) -> None:
+    """Look down from `folder` along `names`, and report one that is there only in another case."""
+    for name in names:
+        with files.quietly():  # a folder need not be listable for its files to load
+            present = files.entries(folder)
+        if name not in present:
+            _report_look_alikes(files, folder, name, present)
+            return
+        folder /= name
+
+
+def _report_look_alikes(files: Files, folder: Path, name: str, present: Iterable[str]) -> None:
+    wanted = name.lower()
+    for other in present:
+        if other.lower() == wanted and files.kind(folder / other):
+            cause = f"{other} loads on macOS and Windows, but not on Linux: Claude Code looks for {name}"
+            files.report(Origin(folder / other), cause, f"Change the name to {name}")
