@@ -15,6 +15,7 @@ FILES = {
     "~/bin/guess.sh": 'HERE=$(cd -- "${0%/*}"; pwd -P)\n"$HERE/inner.sh"\n',
     "~/bin/talk.sh": '#!/bin/sh\n# claude -p x\necho "claude -p x"\ncommand -v claude\ncat <<END\nclaude -p x\nEND\n$HOME/bin/talk.sh\n',
     "~/bin/pick.sh": 'AGENTS=(claude codex)\ncase "$1" in\n  claude|c) echo a ;;\n  claude) echo b ;;\nesac\nclaude() { true; }\n',
+    "~/bin/long.sh": "true\n" * 1000 + "OWN=1 claude -p x\n",
     "~/bin/locked": '#!/bin/sh\nexec "$@"\n',
     "~/bin/job.py": 'import subprocess\nsubprocess.run(["claude", "-p", "go"])\n',
     "~/bin/main.py": "from job import go\n",
@@ -185,6 +186,13 @@ def test_a_subshell_keeps_its_folder_to_itself(place):
 )
 def test_the_pause_of_an_endless_loop(place, command, seconds):
     assert follow(place, command).loop_seconds == seconds
+
+
+def test_a_long_script_is_followed_once_and_keeps_each_starts_folder_and_variables(place):
+    tracer = Tracer(Files(), place)
+    tracer.text("FIRST=1 ~/bin/long.sh", place.cwd, {})
+    call = tracer.text("SECOND=1 ~/bin/long.sh", place.home, {}).first_call
+    assert (call.folder, set(call.environment)) == (place.home, {"HOME", "SECOND", "OWN"})
 
 
 def test_a_script_that_many_commands_name_is_parsed_once(place, monkeypatch):

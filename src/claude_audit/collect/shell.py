@@ -9,7 +9,7 @@ from claude_audit.collect.commands import claude, programs, runners
 from claude_audit.collect.commands.flow import Flow, Start, with_assignments
 from claude_audit.collect.commands.lookup import Lookup
 from claude_audit.collect.commands.scripts import Language, Script, Scripts, has_script_suffix, module_files
-from claude_audit.collect.commands.trace import Call, Doubt, Shell, Trace
+from claude_audit.collect.commands.trace import Call, Doubt, Followed, Shell, Trace
 from claude_audit.domain.place import Place
 from claude_audit.formats.shell_syntax import Command, split_commands
 from claude_audit.formats.shell_words import UNNAMED, base_name, expand, program_name
@@ -33,7 +33,7 @@ class Tracer:
         self.scripts = Scripts(files, place)
         self._lookup = Lookup(self.scripts, place)
         self._home = place.home
-        self._followed: dict[Hashable, Trace] = {}
+        self._followed: dict[Hashable, Followed] = {}
         self._open: set[Path] = set()
         self._steps = 0
 
@@ -219,13 +219,15 @@ class Tracer:
         if script.language is Language.COMPILED:
             return False
         environment = shell.environment
-        key = (path, shell.folder, frozenset(environment.items()))
+        # A short script may choose its program by its folder or a variable, and is cheap to follow again.
+        key = path if script.is_long else (path, shell.folder, frozenset(environment.items()))
         if key not in self._followed and path not in self._open:
-            inner = Shell(shell.folder, environment, set(environment), path, shell.depth + 1)
+            inner = Shell(shell.folder, dict(environment), set(environment), path, shell.depth + 1)
             self._open.add(path)
-            self._followed[key] = self._trace_of(script, inner)
+            self._followed[key] = Followed(self._trace_of(script, inner), shell.folder, environment)
             self._open.remove(path)
-        trace.include(self._followed.get(key, Trace()))
+        if followed := self._followed.get(key):
+            trace.include(followed.when_started(shell.folder, environment))
         return True
 
     def _trace_of(self, script: Script, shell: Shell) -> Trace:

@@ -14,6 +14,7 @@ from claude_audit.system.files import MIB, Files, TooLarge
 
 LARGEST_SHELL_SCRIPT = MIB
 LARGEST_BUNDLE = 16 * MIB
+LONG_SCRIPT = 4096  # characters
 LONGEST_PATH = 1024
 
 SHELL_SUFFIXES = frozenset({".sh", ".bash", ".zsh", ".command"})
@@ -55,6 +56,7 @@ class Script:
     def __init__(self, path: Path | None, language: Language, text: str = "") -> None:
         self.path = path
         self.language = language
+        self.is_long = len(text) > LONG_SCRIPT
         self._text = text
 
     @cached_property

@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_audit.collect.commands.programs import KNOWN_PROGRAMS
 from claude_audit.collect.commands.scripts import Script
@@ -88,6 +89,25 @@ class Trace(Struct):
         self.programs += [name for name in dict.fromkeys(inner.programs) if name not in self.programs]
         self.scripts.update(inner.scripts)
         self.loop_seconds = self.loop_seconds or inner.loop_seconds
+
+
+class Followed(Struct, frozen=True):
+    """The trace of a script, with the folder and the environment in which it was started."""
+
+    trace: Trace
+    folder: Path
+    environment: Mapping[str, str]
+
+    def when_started(self, folder: Path, environment: Mapping[str, str]) -> Trace:
+        """The same trace for another start. What the script itself chose stays."""
+        trace = replace(self.trace, calls={})
+        for call in self.trace.calls.values():
+            own = {
+                name: value for name, value in call.environment.items() if self.environment.get(name) != value
+            }
+            call_folder = folder if call.folder == self.folder else call.folder
+            trace.add_call(Call(call_folder, {**environment, **own}, call.model))
+        return trace
 
 
 class Shell(Struct):
