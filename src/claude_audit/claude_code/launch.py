@@ -16,6 +16,7 @@ UPKEEP = frozenset(
     {"doctor", "update", "upgrade", "install", "mcp", "plugin", "plugins", "auth", "config", "setup-token"}
     | {"--version", "-v", "--help", "-h"}
 )
+LOGIN_TOKEN_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 # It tells a hook whether its session is a headless one.
 ENTRY_POINT_VARIABLE = "CLAUDE_CODE_ENTRYPOINT"
 # Options and settings with which a session does not load the user's hooks.

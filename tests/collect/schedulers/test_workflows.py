@@ -25,6 +25,7 @@ def job_with(machine, step):
         ("run: claude -p x, if: false", False),
         (f"run: rake nightly, {KEY}", None),
         (f"uses: someone/claude-review@v1, {KEY}", None),
+        (f"run: pytest, {KEY}", None),
         ("run: rake nightly", False),
     ],
 )

@@ -30,6 +30,7 @@ class Doubt(StrEnum):
     HANDED_ON = "it hands a script that runs Claude to another program"
     CONTAINER = "it runs a container that may hold Claude"
     REMOTE = "it uses an action or workflow of another repository"
+    CREDENTIAL = "it is given a credential for Claude"
     TOO_LONG = "its scripts are too long or too deep"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from claude_audit.claude_code import launch
-from claude_audit.claude_code.variables import Variable
+from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
 from claude_audit.collect.commands import claude
 from claude_audit.collect.commands.trace import Call, Doubt, Trace
 from claude_audit.collect.schedulers.job import Reader
@@ -19,6 +19,7 @@ from claude_audit.formats.shell_syntax import UNKNOWN_TEXT, split_words
 
 MOST_CALLED_FILES = 50
 
+_CREDENTIALS = (*API_CREDENTIALS, launch.LOGIN_TOKEN_VARIABLE)
 _EXPRESSION = re.compile(r"\$\{\{[^\n]{0,500}?\}\}")
 # A fresh runner can use Claude only with a credential, and the workflow has to hand that over.
 _MAY_HAVE_A_CREDENTIAL = re.compile(
@@ -50,6 +51,8 @@ def _job(reader: Reader, path: Path) -> Job | None:
     trace = replace(steps.trace, loop_seconds=None, scripts={}, programs=[])
     if not _MAY_HAVE_A_CREDENTIAL.search(document.text):
         trace.doubt = None
+    elif steps.hands_over_credential:  # to a test suite, say, whose files are not followed
+        trace.add_doubt(Doubt.CREDENTIAL)
     name = path.relative_to(reader.place.repository).as_posix()
     return reader.job("workflow", name, origin, trace, cadence)
 
@@ -59,6 +62,7 @@ class _Steps:
 
     def __init__(self, reader: Reader) -> None:
         self.trace = Trace()
+        self.hands_over_credential = False
         self._reader = reader
         self._repository = reader.place.repository
         self._called: set[str] = set()
@@ -87,6 +91,7 @@ class _Steps:
 
     def _step(self, step: Any, variables: Variables, folder: str) -> None:
         self._uses(step, variables)
+        self.hands_over_credential |= any(variables.get(name) for name in _CREDENTIALS)
         text = _EXPRESSION.sub(UNKNOWN_TEXT, typed(str, step, "run"))
         stated = typed(str, step, "working-directory") or folder
         start_in = self._repository if "$" in stated else self._repository / stated
