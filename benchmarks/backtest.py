@@ -10,11 +10,13 @@ from pathlib import Path
 
 from claude_audit.claude_code.catalog import read_catalog
 from claude_audit.domain.logs import Chain, Window, ttl_used
-from claude_audit.logs.sessions import find_sessions, read_session
-from claude_audit.spend import analyse
-from claude_audit.spend.ledger import account
+from claude_audit.domain.names import Names
+from claude_audit.logs.find import find_sessions
+from claude_audit.logs.sessions import read_session
+from claude_audit.spend.ledger import ledger_of
 from claude_audit.spend.prices import Prices
 from claude_audit.spend.replay import on_each_ttl, predicted_loss, surviving_prefix
+from claude_audit.spend.totals import keep_books
 from claude_audit.system.files import Files
 
 
@@ -38,7 +40,7 @@ def by_ttl_in_force(accounts, prices):
         ttls = accumulate(requests, lambda last, r: ttl_used([r]) or last, initial=ttl_used(requests) or "5m")
         for ttl, pairs in groupby(zip(list(ttls)[1:], requests, strict=True), key=lambda pair: pair[0]):
             chain = Chain(entry.chain.kind, [request for _, request in pairs])
-            stretches[ttl].append(account(entry.session, chain, prices))
+            stretches[ttl].append(ledger_of(entry.session, chain, prices))
     return stretches
 
 
@@ -46,8 +48,9 @@ def main(folders):
     prices = Prices(read_catalog(), {})
     rebuilds, predicted, bill, replayed, worst_sum = [], [], 0, 0, 0
     for folder in folders:
-        sessions = [read_session(files, None) for files in find_sessions(Files(), [Path(folder)])]
-        analysis = analyse(sessions, Window(), prices)
+        sessions = [read_session(files) for files in find_sessions(Files(), [Path(folder)])]
+        books = keep_books(sessions, Window(), prices, Names())
+        analysis = books.spend_of(books.sessions)
         worst_sum = max(worst_sum, abs(sum(analysis.sources.values()) / analysis.bill.usd - 1))
         rebuilds += analysis.rebuilds
         bill += analysis.bill.usd

@@ -9,45 +9,21 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from claude_audit.claude_code.catalog import read_catalog
-from claude_audit.domain.logs import Chain, Observed, Request, Session, Window
-from claude_audit.domain.spend import Restart
-from claude_audit.spend import analyse
+from claude_audit.domain.cuts import Restart
+from claude_audit.domain.logs import Arrival, Window
 from claude_audit.spend.cuts import payback, replay_window
 from claude_audit.spend.prices import Prices
 from claude_audit.spend.replay import on_each_ttl
 from tests.log_builder import OPUS, SONNET, START, Log
 from tests.machine import slug
+from tests.rows import request
+from tests.rows import spend_of as analysis_of
 
 CATALOG = read_catalog()
 PRICES = Prices(CATALOG, {})
 # genai-prices 0.4.2 has no entry for these under Anthropic.
 ONLY_OURS = {"claude-mythos-preview", "claude-mythos-5", "claude-mythos-5-1"}
 MILLION = 1_000_000
-
-
-def request(
-    model=OPUS, *, time=START, surcharges="", input=0, write=0, write_1h=0, read=0, output=0, **fields
-):
-    fields = {"final": True, "effort": None, "version": None, "miss_label": None, "arrivals": {}} | fields
-    return Request(
-        str(time),
-        time,
-        model,
-        surcharges,
-        input,
-        write,
-        write_1h,
-        read,
-        output,
-        input + write + read,
-        **fields,
-    )
-
-
-def analysis_of(requests, window=Window()):  # noqa: B008
-    return analyse(
-        [Session("s", "s", None, False, [Chain("main", requests)], Observed(), [])], window, PRICES
-    )
 
 
 @pytest.mark.parametrize("model", sorted(set(CATALOG.models) - ONLY_OURS))
@@ -65,7 +41,7 @@ def test_prices_agree_with_genai_prices(model):
     ("model", "fields", "per_million"),
     [
         (OPUS, {"write": 1000, "write_1h": 1000}, 8),
-        (OPUS, {"read": 1000, "surcharges": "fast us "}, 0.2 * 2 * 1.1),
+        (OPUS, {"read": 1000, "surcharges": ("fast", "us")}, 0.2 * 2 * 1.1),
         ("claude-opus-5[1m]", {"input": 1000}, 5),
         ("global.anthropic.claude-opus-4-6-v1", {"input": 1000}, 5),
         ("eu.anthropic.claude-sonnet-4-5-20250929-v1:0", {"input": 1000}, 3.3),
@@ -97,8 +73,13 @@ STEP = st.fixed_dictionaries(
     {
         "model": st.sampled_from([OPUS, SONNET, "claude-haiku-5-5", "unknown"]),
         **dict.fromkeys(("input", "write", "read", "output"), COUNT),
-        **dict.fromkeys(("final", "after_compaction"), st.booleans()),
-        "arrivals": st.dictionaries(st.sampled_from(["prompts", "hook: A", "tool: B"]), st.integers(1, 9000)),
+        "final": st.booleans(),
+        "signs": st.sampled_from([(), ("compaction",)]),
+        "arrivals": st.lists(
+            st.builds(
+                Arrival, st.sampled_from(["prompts", "hook: A", "tool: B"]), st.integers(1, 9000), st.just("")
+            )
+        ),
     }
 )
 
@@ -152,7 +133,7 @@ def test_replaying_a_ttl_gives_the_bill_of_a_session_that_had_it(gaps):
         return analysis_of(requests)
 
     real = {"5m": session(300).bill.usd, "1h": session(3600).bill.usd}
-    assert on_each_ttl(session(300).accounts) == approx(real) == on_each_ttl(session(3600).accounts)
+    assert on_each_ttl(session(300).ledgers) == approx(real) == on_each_ttl(session(3600).ledgers)
 
 
 def test_an_earlier_compaction_pays_for_its_summary_and_prefix():
@@ -161,7 +142,7 @@ def test_an_earlier_compaction_pays_for_its_summary_and_prefix():
     def saving(later):
         requests = [request(write=20_000), request(time=START + 1, read=20_000, write=80_000)]
         requests += [request(time=START + 2 + n, read=100_000) for n in range(later)]
-        (entry,) = analysis_of(requests).accounts
+        (entry,) = analysis_of(requests).ledgers
         return replay_window(entry, 100_000, restart)[0], payback(entry, restart)
 
     cost = 100_000 * 0.2 + 5000 * 20 + 40_000 * 4.8

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claude_audit.audit import workspace
+from claude_audit import speed
+from claude_audit.audit import project
 from claude_audit.claude_code.folders import slug
-from claude_audit.logs import pool, sessions, stream
+from claude_audit.logs import find, reading, sessions, stream
 from claude_audit.logs.commands import command_label
 from claude_audit.system.files import Files
 from tests.log_builder import START, Log
@@ -35,8 +36,8 @@ def totals(machine, *arguments):
 
 @pytest.fixture
 def parallel(monkeypatch):
-    monkeypatch.setattr(pool, "BYTES_PER_WORKER", 1)
-    monkeypatch.setattr(pool, "_cores", lambda: 3)
+    monkeypatch.setattr(reading, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(speed, "worker_count", lambda: 3)
 
 
 @settings(max_examples=15)
@@ -59,7 +60,7 @@ def test_workers_give_the_same_report(machine, monkeypatch, request, method):
     machine.log(*(Log(f"s{n}", start=START + n).tools(db=n).repeat(n + 1, after=200 * n) for n in range(9)))
     alone = machine.report()
     request.getfixturevalue("parallel")
-    monkeypatch.setattr(pool, "START_METHOD", method)
+    monkeypatch.setattr(speed, "START_METHOD", method)
     assert machine.report() == alone
 
 
@@ -70,7 +71,7 @@ def test_ctrl_c_leaves_no_worker(machine, monkeypatch):
         raise KeyboardInterrupt
 
     machine.log(*(Log(f"s{n}").repeat(900) for n in range(5)))
-    monkeypatch.setattr(workspace, "collect_facts", interrupt)
+    monkeypatch.setattr(project, "collect_facts", interrupt)
     assert machine.run() == (130, "", "")
     assert multiprocessing.active_children() == []
 
@@ -78,18 +79,18 @@ def test_ctrl_c_leaves_no_worker(machine, monkeypatch):
 @pytest.mark.usefixtures("parallel")
 def test_dead_workers_are_a_crash_and_not_smaller_totals(machine, monkeypatch):
     machine.log(*(Log(f"s{n}").reply() for n in range(5)))
-    monkeypatch.setattr(pool, "_work", lambda *_: os._exit(1))
+    monkeypatch.setattr(speed, "_work", lambda *_: os._exit(1))
     assert machine.run()[:2] == (2, "")
 
 
 def test_a_log_may_vanish_or_grow_after_it_was_listed(machine):
     machine.write({"logs/a.jsonl": Log("a").reply(), "logs/b.jsonl": Log("b").reply()})
-    found = sessions.find_sessions(Files(), [machine.path("logs")])
+    found = find.find_sessions(Files(), [machine.path("logs")])
     machine.path("logs/a.jsonl").unlink()
     machine.write({"logs/b.jsonl": str(Log("b").repeat(3))[:-20]})
-    read = {session.id: session for session in (sessions.read_session(files, None) for files in found)}
+    read = {session.id: session for session in (sessions.read_session(files) for files in found)}
     assert (len(read["a"].conversation), len(read["b"].conversation)) == (0, 2)
-    assert [skipped.harmless for session in read.values() for skipped in session.skipped] == [True]
+    assert [skipped.extent for session in read.values() for skipped in session.skipped] == ["last line"]
 
 
 def test_long_lines_are_read_up_to_the_limit_and_named_past_it(machine, monkeypatch):

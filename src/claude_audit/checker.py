@@ -2,19 +2,57 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
-from claude_audit.domain.finding import Basis, Cost, Finding, Rule, Severity
-from claude_audit.domain.origin import Area, Origin
-from claude_audit.domain.report import Comparison
+from claude_audit.domain.bills import Bill
+from claude_audit.domain.comparison import Comparison
+from claude_audit.domain.finding import Cost, Finding, Rule, Severity
+from claude_audit.domain.fix import Basis, Fix, MoveLines, RemoveKey, Saving, SetKey
+from claude_audit.domain.hooks import Hook
+from claude_audit.domain.jobs import Job
+from claude_audit.domain.listings import Agent, Skill
+from claude_audit.domain.memory import MemoryFile
+from claude_audit.domain.origin import Area, Origin, Scope, Sourced
+from claude_audit.domain.sentences import fix_sentence
+from claude_audit.domain.servers import McpServer
 from claude_audit.domain.setup import Setup
-from claude_audit.domain.spend import Analysis
+from claude_audit.domain.spend import Rebuild, Spend
+from claude_audit.spend.carrying import Carrying, carriers
 from claude_audit.spend.prices import Prices
 
-__all__ = ["AMBER", "GREEN", "RED", "Checker", "Context", "Cost", "Finding", "Origin"]
+__all__ = [
+    "AMBER",
+    "GREEN",
+    "RED",
+    "Agent",
+    "Bill",
+    "Checker",
+    "Context",
+    "Cost",
+    "Finding",
+    "Fix",
+    "Hook",
+    "Job",
+    "McpServer",
+    "MemoryFile",
+    "MoveLines",
+    "Origin",
+    "Rebuild",
+    "RemoveKey",
+    "Saving",
+    "SetKey",
+    "Setup",
+    "Severity",
+    "Skill",
+    "Sourced",
+    "Spend",
+]
 
-RED, AMBER, GREEN = Severity.RED, Severity.AMBER, Severity.GREEN
+RED = Severity.RED
+AMBER = Severity.AMBER
+GREEN = Severity.GREEN
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -22,31 +60,51 @@ class Context(Struct, frozen=True, kw_only=True):
 
     rule: Rule
     setup: Setup
-    analysis: Analysis | None  # None: there are no logs
+    analysis: Spend | None  # of the audited logs. None: they hold no request
+    machine: Spend | None  # of every project's logs, in the same window
     prices: Prices
     base: Comparison | None
     all_thresholds: Mapping[str, Mapping[str, float]]
 
     @property
     def thresholds(self) -> Mapping[str, float]:
-        """The page's, as changed by the project's config."""
+        """The page's and the shared money thresholds, as changed by the project's config."""
         return self.all_thresholds[self.rule.id]
 
     @property
     def spend(self) -> float:
-        return (self.analysis and self.analysis.bill.usd) or 0
+        """The window's dollars, or 0."""
+        return self.analysis.usd if self.analysis else 0
 
-    def is_costly(self, usd: float | None) -> bool:
-        return self._reaches(usd, self.thresholds["costly_share"], self.thresholds["costly_usd"])
+    def is_costly(self, usd: float | None, of: float | None = None) -> bool:
+        """Whether a cost is large enough for RED, against the window's spend or against `of`."""
+        return self._reaches(usd, of, self.thresholds["costly_share"], self.thresholds["costly_usd"])
 
-    def is_notable(self, usd: float | None) -> bool:
-        return self._reaches(usd, self.thresholds["notable_share"], self.thresholds["notable_usd"])
+    def is_notable(self, usd: float | None, of: float | None = None) -> bool:
+        """Whether a cost is large enough for AMBER."""
+        return self._reaches(usd, of, self.thresholds["notable_share"], self.thresholds["notable_usd"])
 
-    def _reaches(self, usd: float | None, share: float, least: float) -> bool:
-        return usd is not None and usd > 0 and usd >= max(share * self.spend, least)
+    def grade(self, usd: float | None, of: float | None = None) -> Severity:
+        """RED if a measured cost is costly, AMBER if it is notable, and else GREEN."""
+        if self.is_costly(usd, of):
+            return RED
+        return AMBER if self.is_notable(usd, of) else GREEN
+
+    def _reaches(self, usd: float | None, of: float | None, share: float, least: float) -> bool:
+        whole = self.spend if of is None else of
+        return usd is not None and usd > 0 and usd >= max(share * whole, least)
+
+    def price(self, tokens: int, scope: Scope | None = "project") -> Cost:
+        """What it cost to carry so many start-up tokens, that are set up in `scope`, through the window."""
+        return Carrying(carriers(self.analysis, scope)).cost(tokens)
 
     def where(self, origin: Origin | Path) -> str:
+        """A path or an origin as the report shows it."""
         return self.setup.place.where(origin if isinstance(origin, Origin) else Origin(origin))
+
+    def words(self, fix: Fix) -> str:
+        """The sentence that a report shows for a fix."""
+        return fix_sentence(fix, self.setup.place)
 
     def finding(
         self,
@@ -58,7 +116,7 @@ class Context(Struct, frozen=True, kw_only=True):
         detail: str = "",
         area: Area | None = None,
         at: Origin | Path | None = None,
-        fix: str | None = None,
+        fix: Fix | str | None = None,
         cost: Cost | None = None,
         saving: float | None = None,
         saving_basis: Basis = "measured",
@@ -67,32 +125,54 @@ class Context(Struct, frozen=True, kw_only=True):
         """A finding of this rule. A GREEN one has no fix.
 
         The subject defaults to the file. `detail` tells apart several findings on one subject.
+        `saving` and `saving_basis` go with a `fix` that is given as plain words.
         """
         origin = at if isinstance(at, Origin) else Origin(at)
-        place, area = self.setup.place, area or self.rule.area or "memory"
-        if not subject and origin.path and not origin.note:
-            # From the repository's root, so that it is the same whichever folder is audited.
-            inside = origin.path.is_relative_to(place.repository)
-            subject = (
-                origin.path.relative_to(place.repository).as_posix() if inside else place.show(origin.path)
-            )
-        if severity is GREEN or not fix:
-            fix = saving = None
+        area = area or self.rule.area or "memory"
+        subject = subject or self._subject_of(origin) or area
+        if fix and isinstance(fix, str):
+            fix = Fix(action=fix, saving=Saving(saving, saving_basis) if saving else None)
+        fix_fields = self._fields_of(fix) if isinstance(fix, Fix) and severity is not GREEN else {}
         return Finding(
             rule=self.rule.id,
-            subject=(subject or area) + (f"#{detail}" if detail else ""),
+            subject=f"{subject}#{detail}" if detail else subject,
             area=area,
             severity=severity,
             finding=text,
             evidence=evidence,
             path=origin.path,
             line=origin.line,
-            fix=fix,
             cost=cost or Cost(),
-            saving_usd=saving or None,
-            saving_basis=saving_basis if saving else None,
             headline=headline,
+            **fix_fields,
         )
+
+    def _subject_of(self, origin: Origin) -> str:
+        """From the repository's root, so that it is the same whichever folder is audited."""
+        place = self.setup.place
+        if not origin.path or not origin.is_file:
+            return ""
+        if origin.path.is_relative_to(place.repository):
+            return origin.path.relative_to(place.repository).as_posix()
+        return place.show(origin.path)
+
+    def _fields_of(self, fix: Fix) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "fix": self.words(fix),
+            "fix_kind": fix.kind,
+            "edits": fix.edits,
+            "needs_version": fix.needs,
+            "trade_off": fix.trade_off or None,
+            "saving_tokens": fix.tokens,
+        }
+        saving = fix.saving
+        if saving and saving.usd > 0:
+            fields["saving_usd"] = saving.usd
+            fields["saving_basis"] = saving.basis
+            fields["saving_remark"] = saving.remark or None
+            if saving.low is not None and saving.high is not None:
+                fields["saving_range_usd"] = (saving.low, saving.high)
+        return fields
 
 
 class Checker(Struct, frozen=True):

@@ -1,13 +1,22 @@
-"""How figures are written, in every format."""
+"""How figures and names are written, in every format."""
 
 from collections.abc import Iterable
 from datetime import datetime
+
+HALF_A_CENT = 0.005
+UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "UNKNOWN"
-    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+    return "<$0.01" if 0 < usd < HALF_A_CENT else f"${usd:,.2f}"
+
+
+def roughly(usd: float) -> str:
+    """To two figures, which is what a replay supports."""
+    rounded = float(f"{usd:.2g}")
+    return f"${rounded:,.0f}" if rounded >= 10 else dollars(rounded)
 
 
 def percent(part: float, whole: float) -> str:
@@ -16,7 +25,10 @@ def percent(part: float, whole: float) -> str:
 
 
 def counted(number: float, noun: str, plural: str = "") -> str:
-    return f"{number:,.0f} {noun if round(number) == 1 else plural or noun + 's'}"
+    """Such as "1 file" or "1,200 files"."""
+    if round(number) == 1:
+        return f"1 {noun}"
+    return f"{number:,.0f} {plural or noun + 's'}"
 
 
 def times(number: int) -> str:
@@ -24,15 +36,23 @@ def times(number: int) -> str:
 
 
 def duration(seconds: float) -> str:
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+    """In its largest unit, with one decimal below 10."""
+    for size, unit in UNITS:
         if seconds >= size:
-            return f"{round(seconds / size, 1 if seconds < 10 * size else 0):g} {unit}"
+            decimals = 1 if seconds < 10 * size else 0
+            return f"{round(seconds / size, decimals):g} {unit}"
     return f"{seconds:.0f} s"
 
 
 def day(time: float) -> str:
+    """In local time, such as "3 Dec 2026"."""
     moment = datetime.fromtimestamp(time)
     return f"{moment.day} {moment:%b %Y}"
+
+
+def clock(time: float) -> str:
+    """In local time, such as "17:22"."""
+    return f"{datetime.fromtimestamp(time):%H:%M}"
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
@@ -40,4 +60,20 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     shown = list(names)
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def joined(*parts: str | None, by: str = ", ") -> str:
+    """The parts that are not empty."""
+    return by.join(part for part in parts if part)
+
+
+def upper_first(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lower_first(text: str) -> str:
+    """A first word in capitals, such as CLAUDE.md, stays as it is."""
+    return text if text[:2].isupper() else text[:1].lower() + text[1:]

@@ -2,13 +2,13 @@
 
 from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.report import Leverage
-from claude_audit.domain.spend import Analysis
+from claude_audit.domain.spend import Spend
 from claude_audit.words import dollars
 
 LEAST_SHARE = 0.01
 
 
-def highest_leverage(findings: list[Finding], analysis: Analysis | None) -> Leverage:
+def highest_leverage(findings: list[Finding], analysis: Spend | None) -> Leverage:
     spend = (analysis and analysis.bill.usd) or 0
 
     def rank(finding: Finding) -> tuple[float, ...]:

@@ -2,71 +2,90 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from claude_audit.audit.options import Options
+from claude_audit.claude_code.variables import Variable
 from claude_audit.collect.place import locate
 from claude_audit.domain.logs import Session
-from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
 from claude_audit.domain.problem import Problem
-from claude_audit.logs.pool import Reading, read_window
-from claude_audit.logs.sessions import find_sessions, log_folders, project_folders
+from claude_audit.logs.find import SessionFiles, find_sessions
+from claude_audit.logs.project import ProjectLogs, log_folders
+from claude_audit.logs.reading import read_all, read_newest, workers_for
 from claude_audit.system.files import Files
-from claude_audit.words import counted
+
+# Lines are not strictly in order, so a file is skipped only well before the window.
+ORDER_SLACK = 86_400
 
 
-class LogReading:
-    def __init__(self, place: Place, reading: Reading, problems: list[Problem]) -> None:
-        self.place = place
-        self.newest = reading.newest
-        self.in_background = reading.in_background
-        self._sessions = list(reading.newest)
-        self._rest = reading.rest
-        self._listing_problems = problems
+class LogReading(Struct, frozen=True, kw_only=True):
+    """Logs that are being read. `sessions` can be gone through once."""
 
-    def __iter__(self) -> Iterator[Session]:
-        """Each session as soon as it has been read."""
-        yield from list(self._sessions)
-        for session in self._rest:
-            self._sessions.append(session)
-            yield session
-
-    @property
-    def problems(self) -> list[Problem]:
-        """One for each cause, however many files have it."""
-        causes: dict[tuple[str, bool], list[tuple[str, int]]] = {}
-        for skipped in (s for session in self for s in session.skipped if not s.harmless):
-            causes.setdefault((skipped.cause, skipped.lines > 0), []).append((skipped.path, skipped.lines))
-        problems = list(self._listing_problems)
-        for (cause, in_part), logs in sorted(causes.items()):
-            what = counted(len(logs), "log")
-            if in_part:
-                what = f"{counted(sum(lines for _, lines in logs), 'line')} of {what}"
-            problems.append(
-                Problem(f"Skipped {what}: {cause}", Origin(Path(min(logs)[0])), unread=not in_part)
-            )
-        return [replace(problem, input="logs") for problem in problems]
+    place: Place
+    newest: list[Session]  # the audited sessions that were read to fix the window
+    sessions: Iterator[Session]
+    in_background: bool
+    problems: list[Problem]
 
 
 @contextmanager
-def start_reading(options: Options, *, with_logs: bool = True) -> Iterator[LogReading]:
+def start_reading(options: Options) -> Iterator[LogReading]:
     place = locate(
         options.directory, options.home, options.root, options.shell, options.platform, options.project_only
     )
-    files, folders = Files(), None
-    if not with_logs:
-        tops = []
-    elif options.logs:
-        tops = [
-            files.real(path) if files.kind(path) == "folder" else path.absolute() for path in options.logs
-        ]
-    elif options.all_projects:
-        tops = files.children(place.config / "projects")
-    else:
-        tops = log_folders(files, place, options.shell.get("CLAUDE_CODE_PROJECT_DIR_NAME"))
-        folders = project_folders(place)
-    with read_window(find_sessions(files, tops), folders, options.window) as reading:
-        yield LogReading(place, reading, files.problems)
+    files = Files()
+    project = ProjectLogs(place, options.shell.get(Variable.PROJECT_DIR_NAME))
+
+    def marked(session: Session) -> Session:
+        session.in_project = project.owns(session)
+        return session
+
+    def is_audited(session: Session) -> bool:
+        return options.audits(marked(session))
+
+    audited, others = _found(files, place, project, options)
+    newest = read_newest(audited, is_audited)
+    unread = [*audited[len(newest) :], *others]
+    rest = _within_reach(unread, [session for session in newest if is_audited(session)], options)
+    workers = workers_for(rest)
+    with read_all(rest, workers) as arriving:
+        yield LogReading(
+            place=place,
+            newest=[session for session in newest if options.audits(session)],
+            sessions=chain(newest, map(marked, arriving)),
+            in_background=workers > 0,
+            problems=files.problems,
+        )
+
+
+def _found(
+    files: Files, place: Place, project: ProjectLogs, options: Options
+) -> tuple[list[SessionFiles], list[SessionFiles]]:
+    """The logs that may be audited, and those of the rest of the machine."""
+    if options.logs:
+        return find_sessions(files, [_top(files, path) for path in options.logs]), []
+    folders = log_folders(files, place)
+    if options.all_projects:
+        return find_sessions(files, folders), []
+    own = [folder for folder in folders if project.may_hold(folder)]
+    others = [folder for folder in folders if not project.may_hold(folder)] if options.whole_machine else []
+    return find_sessions(files, own), find_sessions(files, others)
+
+
+def _top(files: Files, path: Path) -> Path:
+    return files.real(path) if files.kind(path) == "folder" else path.absolute()
+
+
+def _within_reach(unread: list[SessionFiles], newest: list[Session], options: Options) -> list[SessionFiles]:
+    """Those that can reach into the window, and the one that was asked for by its id."""
+    last = max((session.end for session in newest), default=0)
+    if not last:  # the project has no request, so the machine's newest fixes the window
+        newest_elsewhere = read_newest(unread, lambda _: True)
+        last = max((session.end for session in newest_elsewhere), default=0)
+    cutoff = options.window.fixed(last).start - ORDER_SLACK
+    wanted = options.session
+    return [files for files in unread if files.end >= cutoff or (wanted and files.name.startswith(wanted))]

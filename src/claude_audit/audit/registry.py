@@ -1,49 +1,55 @@
 """Finds the checkers of every installed package, this one included."""
 
 from collections.abc import Iterable
-from importlib.metadata import entry_points
-from typing import NamedTuple
+from importlib.metadata import EntryPoint, entry_points
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claude_audit.audit.crashes import CHECKER_FAILURES, crash
 from claude_audit.checker import Checker
-from claude_audit.collect.rule_pages import read_rule
+from claude_audit.collect.rule_pages import BadPage, read_rule
 from claude_audit.domain.finding import Rule
-from claude_audit.domain.origin import Origin
+from claude_audit.domain.origin import AREAS, Origin
 from claude_audit.domain.problem import Problem, UsageError
 
 GROUP = "claude_audit.checkers"
+PROBLEM_RULE = "input-problem"
 
 
-class Registry(NamedTuple):
-    rules: dict[str, Rule]
-    checkers: dict[str, Checker]
-    crashes: list[Problem]
+class Registry(Struct, frozen=True):
+    """The rules by their ids, and why any did not load."""
 
+    rules: dict[str, Rule] = {}
+    checkers: dict[str, Checker] = {}
+    crashes: list[Problem] = []
 
-def crash(what: str, error: BaseException) -> Problem:
-    """Names the error's type and place. Its message could quote a secret."""
-    where, frame = "UNKNOWN", error.__traceback__
-    while frame:
-        where, frame = f"{frame.tb_frame.f_globals.get('__name__')}:{frame.tb_lineno}", frame.tb_next
-    return Problem(
-        f"{what} crashed with {type(error).__name__}", Origin(note=where), input="memory", crashed=True
-    )
+    def add(self, checker: Checker) -> None:
+        rule = read_rule(checker.page)
+        if rule.id in self.rules:
+            raise BadPage(f"there is a rule with the id {rule.id} already")
+        self.rules[rule.id] = rule
+        self.checkers[rule.id] = checker
 
 
 def load_registry() -> Registry:
-    registry = Registry({}, {}, [])
-    # The built-in ones come first, so that no package can take their ids.
-    for entry in sorted(
-        entry_points(group=GROUP), key=lambda e: (not e.module.startswith("claude_audit."), e.name)
-    ):
+    registry = Registry()
+    for entry in sorted(entry_points(group=GROUP), key=_built_in_first):
         try:
             loaded = entry.load()
             for checker in loaded if isinstance(loaded, Iterable) else [loaded]:
-                rule = read_rule(checker.page)
-                if rule.id in registry.rules:
-                    raise KeyError(rule.id)
-                registry.rules[rule.id], registry.checkers[rule.id] = rule, checker
-        except Exception as error:
+                registry.add(checker)
+        except BadPage as error:
+            cause = f"A checker of {entry.name} did not load: {error}"
+            registry.crashes.append(Problem(cause, Origin(note=entry.module), input="memory", crashed=True))
+        except CHECKER_FAILURES as error:
             registry.crashes.append(crash(f"Loading the checkers of {entry.name}", error))
-    if "input-problem" not in registry.rules:
+    if PROBLEM_RULE not in registry.rules:
         raise UsageError("the built-in rules did not load. Install claude-audit again.")
-    return registry
+    in_order = sorted(registry.rules.values(), key=lambda rule: (*AREAS, None).index(rule.area))
+    return replace(registry, rules={rule.id: rule for rule in in_order})
+
+
+def _built_in_first(entry: EntryPoint) -> tuple[bool, str]:
+    """So that no package can take their ids."""
+    return not entry.module.startswith("claude_audit."), entry.name

@@ -1,11 +1,18 @@
-"""The built-in rules, one module per area. pyproject.toml registers them as any package would."""
+"""The built-in rules. pyproject.toml registers them as any package would.
+
+Every function with `@rule` in a module of this package is found, so a new one needs no list.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from claude_audit.checker import Checker
-from claude_audit.checks import cache, hooks, inputs, memory, model, scheduled, subagents, tools
 
-CHECKERS = [
-    value
-    for module in (memory, tools, model, hooks, subagents, scheduled, cache, inputs)
-    for value in vars(module).values()
-    if isinstance(value, Checker)
-]
+
+def _built_in() -> list[Checker]:
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    members = [member for module in modules for member in vars(module).values()]
+    return [member for member in members if isinstance(member, Checker)]
+
+
+CHECKERS = _built_in()

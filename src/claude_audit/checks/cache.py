@@ -6,10 +6,14 @@ from statistics import median
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import graded, measured, rebuild_cost, remove, rule, set_key, set_ttl
 from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.domain import owners
+from claude_audit.domain.bills import BILL_LINES
 from claude_audit.domain.finding import Basis, Cost, Finding
+from claude_audit.domain.logs import ChainKind
 from claude_audit.domain.origin import Sourced
-from claude_audit.domain.spend import BILL_LINES, UNCACHED, Cause, Rebuild
+from claude_audit.domain.spend import Cause, Rebuild
 from claude_audit.spend.cuts import cut_advice, restart_of
+from claude_audit.spend.replay import on_each_ttl
 from claude_audit.words import counted, day, duration, listed, times
 
 # What happened, and what to do about it.
@@ -72,16 +76,16 @@ def cache_share(ctx: Context) -> Iterator[Finding]:
     )
 
 
-def _ttls(ctx: Context) -> dict[str, Sourced[str | None]]:
+def _ttls(ctx: Context) -> dict[ChainKind, Sourced[str | None]]:
     """The TTL in force for each kind of chain."""
     return {"main": ctx.setup.cache_ttl, "subagent": ctx.setup.subagent_ttl}
 
 
-def _other_ttl(ctx: Context, kind: str, in_force: str | None) -> tuple[str, float] | None:
+def _other_ttl(ctx: Context, kind: ChainKind, in_force: str | None) -> tuple[str, float] | None:
     """The other TTL and its net saving, if that is notable."""
     if not ctx.analysis or in_force not in TTL_SECONDS:
         return None
-    bills, other = ctx.analysis.on_ttl[kind], "1h" if in_force == "5m" else "5m"
+    bills, other = on_each_ttl(ctx.analysis.of_kind(kind)), "1h" if in_force == "5m" else "5m"
     # Where the window had both TTLs, only what was really paid could have been saved.
     paid = sum(entry.bill.usd or 0 for entry in ctx.analysis.of_kind(kind))
     saving = min(bills[in_force], paid) - bills[other]
@@ -99,7 +103,7 @@ def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> tuple[str, float, Basis]
         for rebuild in entry.rebuilds:
             if rebuild.cause == "idle" and rebuild.gap > limit and not rebuild.request.job:
                 # A new session writes its prefix too, so only the history is saved.
-                history = max(0, rebuild.request.context - entry.contexts[0])
+                history = max(0, rebuild.request.context - entry.first_context)
                 saving += rebuild.usd * min(1, history / rebuild.tokens)
     fix = f"Run /compact before a break of over {duration(limit)}, or /clear after it"
     return fix, saving, "upper-bound"
@@ -147,7 +151,7 @@ def cache_ttl(ctx: Context) -> Iterator[Finding]:
         if ttl.value == "off":
             if not subagents:
                 # With a cache, what was sent before would have been read at the read price.
-                usd = ctx.analysis.sources.get(UNCACHED) if ctx.analysis else None
+                usd = ctx.analysis.sources.get(owners.UNCACHED) if ctx.analysis else None
                 yield ctx.finding(
                     RED,
                     "Prompt caching is disabled",
@@ -184,7 +188,7 @@ def cache_ttl(ctx: Context) -> Iterator[Finding]:
 def context_length(ctx: Context) -> Iterator[Finding]:
     if not ctx.analysis or not ctx.spend or not (accounts := ctx.analysis.of_kind("main")):
         return
-    now = ctx.setup.compact_window
+    now = ctx.setup.compaction.window
     advice = cut_advice(accounts, restart_of(ctx.analysis, ctx.thresholds), now.value if now else None)
     pays = f"a compaction pays from {advice.break_even:,} tokens" if advice.break_even else ""
     evidence = ", ".join(filter(None, [f"context up to {advice.peak:,}", pays]))

@@ -4,33 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 
 from claude_audit.checker import AMBER, GREEN, RED, Checker, Context
 from claude_audit.claude_code.catalog import rules_folder
-from claude_audit.claude_code.versions import SPANS
+from claude_audit.claude_code.settings import Setting
 from claude_audit.domain.finding import Cost, Finding, Severity
 from claude_audit.domain.origin import SHELL, Origin
-from claude_audit.domain.spend import Account, Rebuild
+from claude_audit.domain.spend import Rebuild
 
 
 def rule(check: Callable[[Context], Iterable[Finding]]) -> Checker:
     """Pair a function with the page in rules/ that has its name."""
     return Checker(check, rules_folder() / f"{check.__name__.replace('_', '-')}.md")
-
-
-class Carrying:
-    """Prices tokens that stand in the start-up prefix of the chains that `carries` picks."""
-
-    def __init__(self, ctx: Context, carries: Callable[[Account], bool] = lambda _: True) -> None:
-        accounts = ctx.analysis.accounts if ctx.analysis else []
-        chains = [entry for entry in accounts if entry.chain.kind in ("main", "subagent") and carries(entry)]
-        self._per_token = sum(entry.carry_total for entry in chains)
-        # A file that has grown since cannot have cost more than the largest prefix did.
-        self._most = max((entry.contexts[0] for entry in chains), default=0)
-
-    def usd(self, tokens: float | None) -> float | None:
-        return min(tokens, self._most) * self._per_token if tokens and self._per_token else None
-
-    def cost(self, tokens: int | None) -> Cost:
-        usd = self.usd(tokens)
-        return Cost(usd=usd, tokens=tokens, basis="measured" if usd else "counted") if tokens else Cost()
 
 
 def measured(ctx: Context, usd: float | None) -> Cost:
@@ -79,8 +61,4 @@ def set_ttl(ctx: Context, ttl: str, *, subagents: bool = False) -> str:
         return f"{remove(ctx, now)}, and set ENABLE_PROMPT_CACHING_1H=1"
     key = "subagentPromptCacheTtl" if subagents else "promptCacheTtl"
     fix = set_key(ctx, key, ttl, None if now.key.startswith("ENABLE_") else now)
-    return (
-        fix
-        if ctx.setup.client.has("ttl-settings")
-        else f"{fix} (needs Claude Code {SPANS['ttl-settings'][0]}+)"
-    )
+    return fix if ctx.setup.client.knows(Setting.PROMPT_CACHE_TTL) else f"{fix} (needs Claude Code 2.1.242+)"

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import measured, rule
+from claude_audit.domain import owners
 from claude_audit.domain.finding import Finding
-from claude_audit.domain.logs import HOOK, SHELL_OUTPUT
-from claude_audit.domain.spend import UNATTRIBUTED
 from claude_audit.words import counted, dollars, listed
 
 # The model runs these in order to read what they print, so trimming them is no advice.
@@ -18,7 +17,7 @@ READERS = frozenset(
 @rule
 def output_filter(ctx: Context) -> Iterator[Finding]:
     hooks = [hook for hook in ctx.setup.hooks if hook.enabled]
-    commands = ctx.analysis.sources_under(SHELL_OUTPUT) if ctx.analysis else {}
+    commands = ctx.analysis.sources_under(owners.SHELL_OUTPUT) if ctx.analysis else {}
     usd = sum(commands.values())
     dearest = listed(f"{command} {dollars(cost)}" for command, cost in list(commands.items())[:3])
     output = f"; shell output: {dearest}" if dearest else ""
@@ -43,7 +42,7 @@ def output_filter(ctx: Context) -> Iterator[Finding]:
     if any(hook.trims_output for hook in hooks):
         return
     # Old logs cannot tell shell output from the rest, which is no proof that it is small.
-    hidden = ctx.analysis.sources.get(UNATTRIBUTED, 0) if ctx.analysis else 0
+    hidden = ctx.analysis.sources.get(owners.UNATTRIBUTED, 0) if ctx.analysis else 0
     harmless = ctx.setup.place.project_only or (ctx.spend and not ctx.is_notable(usd + hidden))
     if hidden > usd:  # what is known of it would mislead
         commands, usd, output = {}, 0, "; these logs are too old to size shell output"
@@ -66,7 +65,7 @@ def output_filter(ctx: Context) -> Iterator[Finding]:
 def hook_context(ctx: Context) -> Iterator[Finding]:
     if not ctx.analysis:
         return
-    events = ctx.analysis.sources_under(HOOK)
+    events = ctx.analysis.sources_under(owners.HOOK)
     usd = sum(events.values())
     dearest = next(iter(events), None)
     hook = next((hook for hook in ctx.setup.hooks if hook.enabled and hook.event == dearest), None)

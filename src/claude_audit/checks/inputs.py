@@ -11,30 +11,11 @@ from claude_audit.domain.logs import Session, ttl_used
 from claude_audit.domain.origin import Area, Origin
 from claude_audit.domain.problem import Problem
 from claude_audit.domain.setup import Setup
-from claude_audit.formats.loose import dig
 from claude_audit.words import counted, listed
 
 
 def _resolved_problems(ctx: Context) -> Iterator[Problem]:
     """Those that show only once the setup is resolved."""
-    setup = ctx.setup
-    for layer in setup.settings.layers:
-        ignored = layer.scope == "user" and setup.catalog.model(setup.model.value).traits.ignores_user_effort
-        if ignored and dig(layer.data, "effortLevel") not in (None, setup.effort.value):
-            fix = "Choose the effort with /effort, which saves it per model, and remove effortLevel"
-            cause = f"Claude Code ignores effortLevel in user settings on {setup.model.value}"
-            yield Problem(cause, layer.origin("effortLevel"), fix, input="settings")
-    direct = setup.provider == "anthropic" and not setup.gateways and not setup.place.project_only
-    if direct and setup.tokenizer.foreign and setup.model.origin.is_chosen:
-        cause = f"{setup.model.value} is no Claude model or alias, and no gateway is set"
-        yield Problem(cause, setup.model.origin, "Correct the model's name", input="settings")
-    for server in setup.mcp_servers:
-        if server.probe and server.probe.failure:
-            yield Problem(
-                f"MCP server {server.name} was not probed: {server.probe.failure}",
-                server.origin,
-                input="servers",
-            )
     for model, requests in sorted(ctx.analysis.unpriced_models.items()) if ctx.analysis else ():
         fix = f'Add a [prices."{model}"] table to .claude-audit.toml'
         yield Problem(
@@ -45,7 +26,7 @@ def _resolved_problems(ctx: Context) -> Iterator[Problem]:
         )
 
 
-def problem_finding(ctx: Context, problem: Problem) -> Finding:
+def problem_finding(ctx: Context, problem: Problem, area: Area | None = None) -> Finding:
     origin, where = problem.origin, ctx.where(problem.origin)
     is_file = origin.path is not None and not origin.note
     return ctx.finding(
@@ -54,7 +35,7 @@ def problem_finding(ctx: Context, problem: Problem) -> Finding:
         f"{where}: UNKNOWN" if problem.unread or not (is_file or any(map(str.isdigit, where))) else where,
         at=origin,
         detail=problem.cause,
-        area=problem.area,
+        area=area or problem.area,
         fix=f"{problem.fix} in {where}" if problem.fix and (is_file or origin.line) else problem.fix,
     )
 
@@ -67,7 +48,7 @@ def input_problem(ctx: Context) -> Iterator[Finding]:
 
 def _differences(setup: Setup, session: Session) -> Iterator[tuple[Area, str, str, str]]:
     """The area, what differs, what the log shows and what the files predict."""
-    observed, first, show = session.observed, session.conversation[0], setup.place.show
+    observed, first, show = session.setup, session.conversation[0], setup.place.show
     if observed.memory is not None:
         logged = {setup.place.expand(path, setup.place.cwd) for path in observed.memory}
         predicted = {

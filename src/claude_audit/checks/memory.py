@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from claude_audit.checker import AMBER, GREEN, RED, Context
-from claude_audit.checks.common import Carrying, rule
-from claude_audit.domain.finding import Cost, Finding, Severity
-from claude_audit.domain.logs import AGENT_CALL, SKILL_CALL
+from claude_audit.checks.common import rule
+from claude_audit.domain import owners
+from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.memory_plan.moves import propose_moves
+from claude_audit.spend.carrying import Carrying, carriers
 from claude_audit.words import counted, listed
 
 SHORTEST_REPEAT = 80  # characters: shorter paragraphs repeat by chance
@@ -19,8 +20,8 @@ class _MemoryPrices:
 
     def __init__(self, ctx: Context) -> None:
         without = {agent.name for agent in ctx.setup.agents if not agent.loads_memory}
-        self.shared = Carrying(ctx, lambda entry: entry.chain.agent not in without)
-        self._main_only = Carrying(ctx, lambda entry: entry.chain.kind == "main")
+        self.shared = Carrying(entry for entry in carriers(ctx.analysis) if entry.chain.agent not in without)
+        self._main_only = Carrying(entry for entry in carriers(ctx.analysis) if entry.chain.kind == "main")
 
     def of(self, file: MemoryFile) -> Carrying:
         return self._main_only if file.kind == "auto" else self.shared
@@ -188,7 +189,7 @@ def rule_scope(ctx: Context) -> Iterator[Finding]:
 
 @rule
 def listing_size(ctx: Context) -> Iterator[Finding]:
-    prices = Carrying(ctx, lambda entry: entry.chain.kind == "main")
+    prices = Carrying(entry for entry in carriers(ctx.analysis) if entry.chain.kind == "main")
     entries = sorted(ctx.setup.listings(), key=lambda entry: -entry[2])
     tokens, limit = sum(size for _, _, size in entries), ctx.thresholds["max_tokens"]
     cost = prices.cost(tokens)
@@ -202,7 +203,7 @@ def listing_size(ctx: Context) -> Iterator[Finding]:
         for e in entries
         if calls is not None
         and e[0] not in always
-        and not calls[SKILL_CALL + e[0]] + calls[AGENT_CALL + e[0]]
+        and not calls[owners.SKILL + e[0]] + calls[owners.AGENT + e[0]]
     ]
     evidence = f"{counted(tokens, 'token')} in {counted(len(entries), 'description')}"
     if unused:
@@ -228,29 +229,3 @@ def listing_size(ctx: Context) -> Iterator[Finding]:
     for name, origin, size in entries:
         evidence = f"{ctx.where(origin.path or origin)}: {counted(size, 'token')}"
         yield ctx.finding(GREEN, f"{name} is listed", evidence, at=origin.path, cost=prices.cost(size))
-
-
-@rule
-def startup_change(ctx: Context) -> Iterator[Finding]:
-    if not ctx.base:
-        return
-    changes = ctx.base.changes(ctx.setup)
-    added, before = sum(new - old for old, new in changes.values()), sum(ctx.base.tokens.values())
-    text = f"adds {counted(added, 'token')} to" if added >= 0 else f"removes {counted(-added, 'token')} from"
-    files = "".join(f"; {ctx.where(path)} {new - old:+,}" for path, (old, new) in list(changes.items())[:10])
-    more = f"; and {len(changes) - 10} more" if len(changes) > 10 else ""
-    yield ctx.finding(
-        GREEN,
-        f"This change {text} every request",
-        f"{before:,} → {before + added:,} since {ctx.base.revision}{files}{more}",
-        subject="total",
-        cost=Cost(tokens=added, basis="counted") if added > 0 else None,
-        headline=True,
-    )
-    for path, (old, new) in changes.items():
-        yield ctx.finding(
-            GREEN,
-            f"{path.name} changes by {new - old:+,} tokens",
-            f"{ctx.where(path)}: {old:,} → {new:,}",
-            at=path,
-        )

@@ -9,7 +9,7 @@ from claude_audit.claude_code.models import canonical
 from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.setup import Switch
-from claude_audit.domain.spend import Account, Rebuild
+from claude_audit.domain.spend import Ledger, Rebuild
 from claude_audit.spend.replay import on_model
 from claude_audit.words import counted, times
 
@@ -47,7 +47,7 @@ def _behind(ctx: Context, rebuild: Rebuild) -> Switch | str:
     return BY_HAND
 
 
-def _one_model(ctx: Context, accounts: list[Account], rebuilds: list[Rebuild]) -> tuple[str, float] | None:
+def _one_model(ctx: Context, accounts: list[Ledger], rebuilds: list[Rebuild]) -> tuple[str, float] | None:
     """The dearest of the switched models that still wins, so that the saving costs no quality."""
     real = sum(entry.bill.usd or 0 for entry in accounts)
     models = Counter(request.model for rebuild in rebuilds for request in (rebuild.previous, rebuild.request))
@@ -95,7 +95,7 @@ def model_switch(ctx: Context) -> Iterator[Finding]:
         what, saving = "effort", rebuild_cost(rebuilds)
         if cause == BY_HAND and ctx.analysis:
             switched = [
-                entry for entry in ctx.analysis.accounts if any(r.cause == "model" for r in entry.rebuilds)
+                entry for entry in ctx.analysis.ledgers if any(r.cause == "model" for r in entry.rebuilds)
             ]
             what, saving = "model", (_one_model(ctx, switched, rebuilds) or ("", 0))[1]
         yield ctx.finding(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from claude_audit.checker import AMBER, GREEN, RED, Context
 from claude_audit.checks.common import measured, rule, set_ttl
 from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.domain.events import WAKE_UPS
 from claude_audit.domain.finding import Cost, Finding
 from claude_audit.domain.jobs import Job
-from claude_audit.domain.logs import WAKE_UPS
 from claude_audit.formats.calendars import Cadence
 from claude_audit.spend.fires import Fires, logged_fires
 from claude_audit.words import counted, dollars, duration
@@ -55,11 +55,11 @@ def _unlogged_cost(ctx: Context, cadence: Cadence, misses: float) -> tuple[Cost,
     if not (newest := ctx.analysis and ctx.analysis.newest) or not newest.bill.usd:
         tokens = sum(ctx.setup.startup_tokens().values())
         return Cost(tokens=tokens, basis="counted") if tokens else Cost(), fires
-    usd = newest.contexts[0] * (
+    usd = newest.first_context * (
         misses * newest.carry[0] + (cadence.per_day() - misses) * newest.tariffs[0].read
     )
     price = f"{fires}, up to {dollars(usd)} a day" if fires else f"up to {dollars(usd)} a fire"
-    return Cost(tokens=newest.contexts[0], basis="measured"), f"{price} in start-up tokens"
+    return Cost(tokens=newest.first_context, basis="measured"), f"{price} in start-up tokens"
 
 
 def _recurring(ctx: Context, job: Job, cadence: Cadence, fires: Fires) -> Finding:

@@ -7,7 +7,7 @@ from claude_audit.checks.common import measured, rule
 from claude_audit.claude_code.models import family
 from claude_audit.domain.finding import Finding
 from claude_audit.domain.listings import Agent
-from claude_audit.domain.spend import Account
+from claude_audit.domain.spend import Ledger
 from claude_audit.spend.replay import on_model
 from claude_audit.words import counted, listed
 
@@ -23,7 +23,7 @@ def _fix(ctx: Context, agent: Agent, cheaper: str | None) -> str:
     return f'Set CLAUDE_CODE_SUBAGENT_MODEL={cheaper}{forced} under "env" in {settings}'
 
 
-def _judge(ctx: Context, agent: Agent, runs: list[Account]) -> Finding:
+def _judge(ctx: Context, agent: Agent, runs: list[Ledger]) -> Finding:
     usd, cheaper, saving = sum(entry.bill.usd or 0 for entry in runs), CHEAPER.get(family(agent.model)), 0.0
     if agent.inherits and cheaper and runs:
         saving = max(
@@ -47,7 +47,7 @@ def _judge(ctx: Context, agent: Agent, runs: list[Account]) -> Finding:
 
 @rule
 def subagent_model(ctx: Context) -> Iterator[Finding]:
-    runs: dict[str | None, list[Account]] = {}
+    runs: dict[str | None, list[Ledger]] = {}
     for entry in ctx.analysis.of_kind("subagent") if ctx.analysis else ():
         runs.setdefault(entry.chain.agent, []).append(entry)
     own = [agent for agent in ctx.setup.agents if not agent.built_in]

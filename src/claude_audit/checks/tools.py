@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Iterator
 
 from claude_audit.checker import AMBER, GREEN, RED, Context
-from claude_audit.checks.common import Carrying, remove, rule
+from claude_audit.checks.common import remove, rule
 from claude_audit.claude_code.versions import SPANS
+from claude_audit.domain import owners
 from claude_audit.domain.finding import Cost, Finding
-from claude_audit.domain.logs import MCP, Session
+from claude_audit.domain.logs import Session
 from claude_audit.domain.servers import McpServer
+from claude_audit.spend.carrying import Carrying, carriers
 from claude_audit.words import counted, day, listed
 
 GATEWAY_CURES = ("gateway", "old-gateway")
@@ -19,20 +21,22 @@ def _tools(server: McpServer) -> str:
 
 
 def _sessions_with(ctx: Context, server: McpServer) -> list[Session]:
-    sessions = ctx.analysis.sessions if ctx.analysis else []
-    return [s for s in sessions if (sent := s.observed.servers.get(server.id)) and sent.tools]
+    return ctx.analysis.sessions_with(server.id) if ctx.analysis else []
 
 
 def _carried(ctx: Context, server: McpServer) -> tuple[Cost, float | None]:
     """What a server's definitions cost, each session by its own state, and what deferral would have saved."""
     sessions = _sessions_with(ctx, server)
-    up_front = {s.path for s in sessions if s.observed.servers[server.id].schemas}
+    up_front = {s.path for s in sessions if f'"mcp__{server.id}__' in s.setup.tools.schemas}
     deferred = {s.path for s in sessions} - up_front
-    in_full = Carrying(ctx, lambda entry: entry.session.path in up_front)
+    in_full = Carrying(entry for entry in carriers(ctx.analysis, "user") if entry.session.path in up_front)
     names = ctx.setup.count(server.deferred_text or "")
     schemas = ctx.setup.count(server.loaded_text or "") if up_front else 0
     usd = (in_full.usd(schemas) or 0) + (
-        Carrying(ctx, lambda entry: entry.session.path in deferred).usd(names) or 0
+        Carrying(entry for entry in carriers(ctx.analysis, "user") if entry.session.path in deferred).usd(
+            names
+        )
+        or 0
     )
     tokens = ctx.setup.server_tokens(server)
     cost = Cost(usd=usd or None, tokens=tokens, basis="measured" if usd else "counted" if tokens else None)
@@ -66,12 +70,14 @@ def tool_deferral(ctx: Context) -> Iterator[Finding]:
     evidence += listed((f"{server.name} ({_tools(server)})" for server in active), 4)
     if seen := max((server.seen or 0 for server in active), default=0):
         evidence += f", as logged on {day(seen)}"
-    logged = ctx.setup.newest and ctx.setup.newest.observed.deferral
+    logged = ctx.setup.newest and ctx.setup.newest.setup.deferral
     if deferral.value and not logged and any(gateway.is_base_url for gateway in ctx.setup.gateways):
         evidence += "; no log shows whether the gateway accepts it"
     if deferral.value is not True:
         evidence = f"{deferral.reason} ({ctx.where(deferral.origin)}); {evidence}"
-    calls = sum(n for call, n in ctx.analysis.calls.items() if call.startswith(MCP)) if ctx.analysis else 0
+    calls = (
+        sum(n for call, n in ctx.analysis.calls.items() if call.startswith(owners.MCP)) if ctx.analysis else 0
+    )
     if calls and not active:
         evidence += f", but {counted(calls, 'MCP call')} in the logs"
     costs = [cost for cost, _ in carried.values()]

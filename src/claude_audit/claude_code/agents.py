@@ -1,11 +1,18 @@
 """The built-in agents."""
 
-# Built-in agents, and the model that each declares.
+from claude_audit.claude_code.models import INHERIT, SONNET
+
+EXPLORE = "Explore"
+PLAN = "Plan"
+GENERAL_PURPOSE = "general-purpose"
+FORK = "fork"
+
+# Each with the model that it declares.
 BUILT_IN_AGENTS = {
     "claude": None,
-    "Explore": "inherit",
-    "general-purpose": None,
-    "Plan": "inherit",
-    "statusline-setup": "sonnet",
+    EXPLORE: INHERIT,
+    GENERAL_PURPOSE: None,
+    PLAN: INHERIT,
+    "statusline-setup": SONNET,
 }
-AGENTS_WITHOUT_MEMORY = frozenset({"Explore", "Plan"})
+AGENTS_WITHOUT_MEMORY = frozenset({EXPLORE, PLAN})

@@ -2,11 +2,49 @@
 
 import re
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from claude_audit.claude_code.variables import Variable
+
 type Provider = Literal["anthropic", "aws", "bedrock", "vertex", "foundry"]
+
+PROVIDERS: dict[Variable, Provider] = {
+    Variable.USE_BEDROCK: "bedrock",
+    Variable.USE_MANTLE: "bedrock",
+    Variable.USE_VERTEX: "vertex",
+    Variable.USE_FOUNDRY: "foundry",
+    Variable.USE_ANTHROPIC_AWS: "aws",
+    Variable.USE_ANTHROPIC_GOOGLE_CLOUD: "aws",
+}
+
+OPUS = "opus"
+SONNET = "sonnet"
+HAIKU = "haiku"
+FABLE = "fable"
+MYTHOS = "mythos"
+FAMILIES = (OPUS, SONNET, HAIKU, FABLE, MYTHOS)
+# The family to try for work that the main one is too dear for.
+CHEAPER_FAMILY: dict[str | None, str] = {MYTHOS: SONNET, FABLE: SONNET, OPUS: SONNET, SONNET: HAIKU}
+INHERIT = "inherit"
+DEFAULT_ALIAS = "default"
+
+
+class Mode(NamedTuple):
+    """An alias that stands for another."""
+
+    usually: str
+    in_plan_mode: str
+
+
+MODES = {"opusplan": Mode(SONNET, OPUS), HAIKU: Mode(HAIKU, SONNET), "best": Mode(OPUS, OPUS)}
+
+SMALL_WINDOW = 200_000
+LARGE_WINDOW = 1_000_000
+LARGE_WINDOW_MARK = "[1m]"
+# Medians of long tool results in real logs, by tokenizer. They size only what no usage figure does.
+BYTES_PER_TOKEN = {"3.0": 2.7, "4.7": 2.2, "4.8": 2.2}
 
 _SPELLING = re.compile(
     r"(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?(claude-.+?)(?:-0)?(?:[-@]\d{8}|@default|-latest)?(?:-v\d(?::\d)?)?"
@@ -45,7 +83,7 @@ class Traits(Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults are what Claude Code does with an id that it does not know."""
 
     tokenizer: str = "4.8"
-    window: int = 200_000
+    window: int = SMALL_WINDOW
     effort: str | None = "high"
     lacks_effort: tuple[str, ...] = ()
     ignores_user_effort: bool = False
@@ -55,6 +93,7 @@ class Traits(Struct, frozen=True, forbid_unknown_fields=True):
 class Model(Struct, frozen=True, forbid_unknown_fields=True):
     price: Price | None = None
     traits: Traits = Traits()
+    since: str = "0"  # the first Claude Code whose aliases can mean it
 
 
 class Catalog(Struct, frozen=True):
@@ -70,10 +109,16 @@ class Catalog(Struct, frozen=True):
 
 def canonical(spelling: str) -> str:
     """A model id without its provider's prefix and suffix, its date and `[1m]`."""
-    name = spelling.lower().removesuffix("[1m]")
+    name = bare(spelling).lower()
     match = _SPELLING.fullmatch(name[-200:])
     return match[1] if match else name
 
 
 def family(spelling: str) -> str | None:
-    return next((name for name in ("opus", "sonnet", "haiku", "fable") if name in spelling.lower()), None)
+    return next((name for name in FAMILIES if name in spelling.lower()), None)
+
+
+def bare(name: str) -> str:
+    """A model or an alias without the mark that asks for the large window."""
+    name = name.strip()
+    return name[: -len(LARGE_WINDOW_MARK)] if name.lower().endswith(LARGE_WINDOW_MARK) else name

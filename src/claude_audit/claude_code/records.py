@@ -1,15 +1,50 @@
-"""The fields of a log line that the audit needs."""
+"""The fields of a log line that the audit needs. `Raw` ones are decoded only where they matter."""
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, field
 
 Count = Annotated[int, Meta(ge=0, le=2**40)] | None
 EMPTY = Raw()
 
+SYNTHETIC_MODEL = "<synthetic>"  # an error or a notice in the shape of a reply
+HEADLESS_ENTRY_POINT = "sdk"  # sdk-cli, sdk-ts, sdk-py
+
+# How the prompts that nobody typed begin.
+RESUME_PROMPT = "Continue from where you left off"
+TASK_NOTICE = "<task-notification"
+DESKTOP_TASK = "<scheduled-task"
+TEAMMATE_MESSAGE = "<teammate-message"
+IDLE_NOTICE = "idle_notification"
+
+# Hooks on these events can keep a turn from ending.
+CONTINUING_EVENTS = frozenset({"Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"})
+# What hooks on these events print is sent to the model.
+PRINTING_EVENTS = frozenset({"SessionStart", "UserPromptSubmit", "UserPromptExpansion"})
+# Attachments that are kept for the record, and never sent.
+UNSENT_ATTACHMENTS = frozenset(
+    {
+        "command_permissions",
+        "deferred_tools_record",
+        "goal_status",
+        "hook_cancelled",
+        "hook_error_during_execution",
+        "hook_non_blocking_error",
+        "hook_permission_decision",
+        "hook_system_message",
+        "prompt_snapshot",
+        "session_context",
+        "session_cron_carry",
+    }
+)
+
 
 class CacheCreation(Struct, gc=False):
     ephemeral_1h_input_tokens: Count = None
+
+
+class OutputDetails(Struct, gc=False):
+    thinking_tokens: Count = None
 
 
 class Usage(Struct, gc=False):
@@ -22,9 +57,12 @@ class Usage(Struct, gc=False):
     inference_geo: str | None = None
     iterations: Raw = EMPTY
     speed: str | None = None
+    output_tokens_details: OutputDetails | None = None
 
 
 class Iteration(Usage, gc=False):
+    """One pass of a reply that consulted the advisor."""
+
     type: str | None = None
     model: str | None = None
 
@@ -33,20 +71,32 @@ class ToolInput(Struct, gc=False):
     """Any tool may use these names for values of any type."""
 
     command: Any = None
+    file_path: Any = None
     skill: Any = None
     subagent_type: Any = None
     cron: Any = None
-    delaySeconds: Any = None
+    delay_seconds: Any = field(default=None, name="delaySeconds")
     run_in_background: Any = None
+
+
+class ToolResult(Struct, gc=False, rename="camel"):
+    """The client's own copy of what some tools returned."""
+
+    id: Any = None
+    recurring: Any = None
+    agent_id: Any = None
+    run_id: Any = None
+    workflow_name: Any = None
 
 
 class Block(Struct, gc=False):
     type: str | None = None
     id: str | None = None
     name: str | None = None
-    input: ToolInput | None = None
+    input: Raw = EMPTY
     tool_use_id: str | None = None
     content: Raw = EMPTY
+    is_error: bool | None = None
     text: Raw = EMPTY
 
 
@@ -59,12 +109,18 @@ class Message(Struct, gc=False):
     diagnostics: Any = None
 
 
-class Attachment(Struct, gc=False):
-    type: str | None = None
-    hookEvent: str | None = None
+class Attachment(Struct, gc=False, rename="camel"):
+    """Kinds are added with each release, and use these names freely, so no type is demanded."""
+
+    type: Any = None
+    hook_event: Any = None
+    command: Any = None
+    blocking_error: Any = None
     content: Raw = EMPTY
-    addedNames: list[str] | None = None
-    addedBlocks: list[str] | None = None
+    path: Any = None
+    filename: Any = None
+    added_names: Raw = EMPTY
+    added_blocks: Any = None
     files: Any = None
     ended: Any = None
     source: Any = None
@@ -72,33 +128,65 @@ class Attachment(Struct, gc=False):
     came: Any = None
 
 
-class Progress(Struct, gc=False):
+class Shape(Struct, gc=False):
+    tools: Raw = EMPTY
+
+
+class Progress(Struct, gc=False, rename="camel"):
     message: "Record | str | None" = None
-    agentId: str | None = None
+    agent_id: str | None = None
 
 
-class Record(Struct, gc=False):
-    parentUuid: str | None = None
-    isSidechain: bool | None = None
-    agentId: str | None = None
+class Record(Struct, gc=False, rename="camel"):
+    """One line."""
+
+    parent_uuid: str | None = None
+    is_sidechain: bool | None = None
+    agent_id: str | None = None
     message: Message | str | None = None
-    attachment: Attachment | None = None
     type: str | None = None
-    subtype: str | None = None
-    data: Progress | None = None
-    parentToolUseID: str | None = None
     uuid: str | None = None
     timestamp: str | None = None
-    toolUseResult: Raw = EMPTY
+    tool_use_result: Raw = EMPTY
     version: str | None = None
+    git_branch: str | None = None
+    attachment: Raw = EMPTY
+    subtype: str | None = None
+    data: Progress | None = None
+    parent_tool_use_id: str | None = field(default=None, name="parentToolUseID")
+    source_tool_use_id: str | None = field(default=None, name="sourceToolUseID")
     effort: str | float | None = None
-    attributionAgent: str | None = None
-    isMeta: bool | None = None
-    isCompactSummary: bool | None = None
-    sourceToolUseID: str | None = None
-    scheduledTaskId: str | None = None
-    taskId: str | None = None
-    taskKind: str | None = None
+    attribution_agent: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    turn_origin: str | None = None
+    origin: Any = None
+    hook_feedback: Any = None
+    scheduled_task_id: str | None = None
+    task_id: str | None = None
+    task_kind: str | None = None
     cron: str | None = None
     rendered: Raw = EMPTY
-    shape: Any = None
+    shape: Shape | None = None
+    error: Any = None
+    quota_limits: Any = None
+    credential: str | None = None
+    total_cost_usd: float | None = field(default=None, name="totalCostUSD")
+    has_unknown_model_cost: bool | None = None
+
+
+class Envelope(Struct, gc=False, rename="camel"):
+    """What nearly every line says of its session."""
+
+    timestamp: Any = None
+    cwd: Any = None
+    entrypoint: Any = None
+    session_id: Any = None
+
+
+class AgentMeta(Struct, gc=False, rename="camel"):
+    """The .meta.json beside a subagent's log."""
+
+    agent_type: Any = None
+    spawn_depth: Any = None
+    parent_agent_id: Any = None

@@ -1,33 +1,59 @@
 """What is true of only some Claude Code versions."""
 
 import re
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 CHECKED_VERSION = "2.1.358"
 
 type Behaviour = Literal[
     "agents-md",
     "deferral-by-default",
+    "deferral-only-past-a-size",
     "gateway-stops-deferral",
     "vertex-stops-deferral",
     "subagent-variable-first",
-    "subagent-force",
-    "ttl-settings",
-    "default-model-variable",
+    "explore-on-haiku",
+    "attribution-changes",
+    "loses-cache-at-new-turns",
+    "tool-search-loses-cache",
 ]
 
-# The first version with the behaviour, and the first without it.
-SPANS: dict[Behaviour, tuple[str, str | None]] = {
-    "agents-md": ("2.1.277", None),
-    "deferral-by-default": ("2.1.7", None),
-    "gateway-stops-deferral": ("2.1.70", "2.1.304"),
-    "vertex-stops-deferral": ("2.1.119", "2.1.221"),
-    "subagent-variable-first": ("0", "2.1.251"),
-    "subagent-force": ("2.1.257", None),
-    "ttl-settings": ("2.1.242", None),
-    "default-model-variable": ("2.1.236", None),
+
+class Span(NamedTuple):
+    first: str = "0"
+    ended: str | None = None  # the first version without the behaviour
+
+
+SPANS: dict[Behaviour, Span] = {
+    "agents-md": Span("2.1.277"),
+    "deferral-by-default": Span("2.1.7"),
+    "deferral-only-past-a-size": Span("2.1.7", ended="2.1.70"),
+    "gateway-stops-deferral": Span("2.1.70", ended="2.1.304"),
+    "vertex-stops-deferral": Span("2.1.119", ended="2.1.221"),
+    "subagent-variable-first": Span(ended="2.1.251"),
+    "explore-on-haiku": Span(ended="2.1.198"),
+    "attribution-changes": Span(ended="2.1.181"),
+    "loses-cache-at-new-turns": Span(ended="2.1.89"),
+    "tool-search-loses-cache": Span(ended="2.1.200"),
 }
 
 
+@cache
 def version_numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"[0-9]{1,9}", version)[:3]))
+
+
+def printable_version(version: str | None) -> str:
+    """Only the numbers of what a log gives as its version."""
+    return ".".join(map(str, version_numbers(version or "")))
+
+
+def is_at_least(version: str, least: str) -> bool:
+    return version_numbers(version) >= version_numbers(least)
+
+
+def has_behaviour(version: str, behaviour: Behaviour) -> bool:
+    span = SPANS[behaviour]
+    has_ended = span.ended is not None and is_at_least(version, span.ended)
+    return is_at_least(version, span.first) and not has_ended

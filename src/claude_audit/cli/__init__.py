@@ -1,15 +1,15 @@
 """The only reader of argv and the environment, and the only printer."""
 
-import gc
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+
+from claude_audit import speed
 
 
 def main() -> None:
-    gc.disable()  # a run is short, and makes many small rows and no cycles
+    speed.stop_collecting_garbage()
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # a tracing plugin would send what it sees
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -21,11 +21,7 @@ def main() -> None:
     except KeyboardInterrupt:  # during the imports; later ones are typer's
         sys.exit(130)
     except SystemExit as done:
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        # Freeing the rows and the vocabulary one by one would take a tenth of the run.
-        os._exit(done.code if isinstance(done.code, int) else 0)
+        speed.exit_at_once(done.code if isinstance(done.code, int) else 0)
 
 
 def spread_logs(arguments: list[str]) -> Iterator[str]:

@@ -27,8 +27,6 @@ def options_from(command: str, given: Mapping[str, Any]) -> Options:
     for path in given["logs"] or ():
         if not os.path.exists(path):
             raise UsageError(f"--logs: {path} does not exist.")
-    # A session that is asked for by its id may be of any age, and `memory` needs only the newest.
-    since = "all" if given.get("session_id") else "0d" if command == "memory" else "30d"
     own_home = environment.get("USERPROFILE" if sys.platform == "win32" else "HOME")
     return Options(
         directory=_folder("-C", given["directory"] or ".") or Path(),
@@ -41,7 +39,9 @@ def options_from(command: str, given: Mapping[str, Any]) -> Options:
         project_only=project_only,
         logs=tuple(map(Path, given["logs"] or ())),
         all_projects=given["all_projects"],
-        window=_window(given["since"] or since),
+        window=_window(given["since"] or "30d"),
+        session=given.get("session_id"),
+        whole_machine=command == "audit" or bool(given.get("session_id")),
         claude_version=version and version.removeprefix("v"),
         tokenizer=given["tokenizer"],
         probe_mcp=given["probe_mcp"],

@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
-from claude_audit.claude_code.versions import CHECKED_VERSION, SPANS, Behaviour, version_numbers
+from claude_audit.claude_code.settings import SETTING_SINCE, Setting
+from claude_audit.claude_code.variables import VARIABLE_SINCE, Variable
+from claude_audit.claude_code.versions import CHECKED_VERSION, Behaviour, has_behaviour, is_at_least
 from claude_audit.domain.origin import Origin
 
 
@@ -11,6 +13,12 @@ class Client(Struct, frozen=True):
     origin: Origin = Origin(note="assumed")
 
     def has(self, behaviour: Behaviour) -> bool:
-        first, end = SPANS[behaviour]
-        numbers = version_numbers(self.version)
-        return version_numbers(first) <= numbers and (end is None or numbers < version_numbers(end))
+        return has_behaviour(self.version, behaviour)
+
+    def needs_for(self, name: Setting | Variable) -> str | None:
+        """The version to update to, if this one does not know the setting or variable."""
+        since = SETTING_SINCE.get(name) if isinstance(name, Setting) else VARIABLE_SINCE.get(name)
+        return since if since and not is_at_least(self.version, since) else None
+
+    def knows(self, name: Setting | Variable) -> bool:
+        return self.needs_for(name) is None

@@ -5,11 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from claude_audit.domain.fix import Basis, Edit, FixKind, Frozen
 from claude_audit.domain.origin import Area
+from claude_audit.domain.problem import Input
 
-type Basis = Literal["measured", "counted", "replayed", "upper-bound"]
+__all__ = ["MONEY_THRESHOLDS", "Basis", "Cost", "Finding", "Frozen", "Rule", "Severity"]
+
+# Every rule has these, whether its page declares them or not.
+MONEY_THRESHOLDS = {"costly_share": 0.10, "costly_usd": 1, "notable_share": 0.02, "notable_usd": 0.05}
 
 
 class Severity(StrEnum):
@@ -19,25 +24,23 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        return ("RED", "AMBER", "GREEN").index(self.value)
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+        """0 is the worst."""
+        return list(Severity).index(self)
 
 
 class Cost(Frozen):
     """What the subject cost in the window. Costs overlap: never add them."""
 
-    model_config = ConfigDict(defer_build=False)
-
     usd: float | None = None
     tokens: int | None = Field(default=None, description="Tokens that it adds to every request.")
     basis: Basis | None = None
+    of_usd: float | None = Field(
+        default=None, description="The machine's spend, where the cost is a share of that and not of `usage`."
+    )
 
 
 class Finding(Frozen):
-    model_config = ConfigDict(defer_build=False)
+    """One row of the report."""
 
     rule: str
     subject: str = Field(description="With `rule`, it identifies the finding across runs.")
@@ -47,13 +50,29 @@ class Finding(Frozen):
     evidence: str
     path: Path | None = None
     line: int | None = None
-    fix: str | None = None
     cost: Cost = Field(default_factory=Cost)
+    fix: str | None = None
+    fix_kind: FixKind | None = None
+    edits: tuple[Edit, ...] = Field(default=(), description="Empty for a habit, a command or a judgement.")
+    needs_version: str | None = Field(default=None, description="Of Claude Code, if the user's is older.")
+    trade_off: str | None = None
     saving_usd: float | None = None
     saving_basis: Basis | None = None
+    saving_range_usd: tuple[float, float] | None = None
+    saving_remark: str | None = None
+    saving_tokens: int | None = Field(default=None, description="Tokens that it takes off every request.")
     headline: bool = Field(default=False, description="Shown without --all even when GREEN.")
+    in_doubt: bool = Field(default=False, description="It would be GREEN, but one of its inputs is unread.")
     ignored: str | None = Field(default=None, description="The reason given in the config. It is then GREEN.")
     change: Literal["new", "worse", "same"] | None = Field(default=None, description="Against --base.")
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.severity is not Severity.GREEN
+
+    def without_fix(self) -> "Finding":
+        names = [name for name in Finding.model_fields if name.startswith(("fix", "saving_"))]
+        return self.model_copy(update={**dict.fromkeys([*names, "needs_version", "trade_off"]), "edits": ()})
 
 
 class Rule(Struct, frozen=True):
@@ -64,3 +83,4 @@ class Rule(Struct, frozen=True):
     page: str
     area: Area | None = None  # None: each finding is in its input's area
     thresholds: dict[str, float] = {}
+    reads: tuple[Input, ...] | None = None  # None: the usual inputs of its area

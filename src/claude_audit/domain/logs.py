@@ -1,56 +1,61 @@
 """The compact rows that session logs are reduced to. They cross process borders as MessagePack."""
 
+from collections.abc import Iterable
+from math import inf
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from claude_audit.claude_code.cache import Ttl
+from claude_audit.domain.events import Event
 from claude_audit.domain.origin import Origin
 from claude_audit.words import day
 
 type ChainKind = Literal["main", "subagent", "compaction calls", "advisor calls", "other side calls"]
+type Surcharge = Literal["fast", "us", "batch"]
+# What happened between two requests that bears on the cache.
+type Sign = Literal["prompt", "compaction", "tool change", "resume", "trim", "image"]
+
+SHORT_ID = 8
 
 
-# Names of what enters a context. Tool results are "tool: NAME", "shell: COMMAND" or "mcp: SERVER".
-PROMPTS = "prompts"
-SKILLS = "skills"
-ATTACHMENTS = "reminders and attachments"
-SUMMARIES = "compaction summaries"
-HOOK = "hook: "
-SHELL_OUTPUT = "shell: "
-MCP = "mcp: "
-TOOL = "tool: "
-# Names of calls, besides "mcp: SERVER".
-SKILL_CALL = "skill: "
-AGENT_CALL = "agent: "
-CODE_MODE = "tool: REPL"
-WAKE_UPS = "wake-ups"
+class Arrival(Struct, frozen=True, array_like=True, gc=False):
+    """Something that entered the context between two requests."""
+
+    source: str
+    size: int  # in bytes of the log
+    path: str = ""  # the file that it is about
 
 
-class Request(Struct, array_like=True, gc=False):
+class Request(Struct, array_like=True, gc=False, kw_only=True):
     """One reply. Only the log reader fills it in; afterwards it is replaced, never changed."""
 
     key: str
     time: float
     model: str
-    surcharges: str  # names from the catalog's factors, or "fast", with spaces between
     input: int
     write: int
     write_1h: int  # the part of `write` that lives an hour
     read: int
     output: int
     context: int
-    final: bool  # if not, `output` is only a lower bound
-    effort: str | None
-    version: str | None
-    miss_label: str | None  # the API's own word on a cache miss
-    arrivals: dict[str, int]  # what came since the previous request: name -> bytes
-    calls: tuple[str, ...] = ()
-    after_compaction: bool = False
-    after_tool_change: bool = False
+    cached: int  # what it left in the cache for the next request
+    arrivals: list[Arrival]  # since the previous request
+    signs: tuple[Sign, ...] = ()
+    final: bool = False  # if not, `output` is only a lower bound
+    visible: int = 0  # bytes of text and tool input
+    thought: bool = False
+    thinking: int | None = None  # its tokens, where the log states them
+    surcharges: tuple[Surcharge, ...] = ()
+    effort: str | None = None
+    version: str | None = None
+    branch: str | None = None
+    miss_label: str | None = None  # the API's own word on a cache miss
+    calls: tuple[str, ...] = ()  # of MCP tools, skills and agents
+    trigger: str = ""  # empty: whoever started its chain
     job: str | None = None  # the scheduled task whose turn this is
-    counted: bool = True  # false for a copy, and before the window
+    counted: bool = True  # false for a copy, and outside the window
 
 
 class Chain(Struct, frozen=True, array_like=True):
@@ -60,62 +65,80 @@ class Chain(Struct, frozen=True, array_like=True):
     requests: list[Request]
     agent_id: str | None = None
     agent: str | None = None
+    depth: int = 1  # of a subagent: 2 was started by another subagent
+    workflow_run: str | None = None
+    workflow_name: str | None = None
     is_copy: bool = False  # nested in the parent's progress records
 
 
-class LoggedServer(Struct, array_like=True):
-    """What one session was sent of an MCP server."""
+class OfferedTools(Struct, frozen=True, array_like=True):
+    """The MCP tools of one session. Most sessions have the same, and then share one object."""
 
-    tools: set[str]
-    schemas: str = ""  # of the tools that were loaded up front
-    instructions: str = ""
-
-
-class LoggedLoop(Struct, array_like=True):
-    cron: str | None = None
-    delays: list[int] = []  # of self-paced wake-ups
-    fires: int = 0
-    recurring: bool = True
-    ended: bool = False
+    names: str = ""  # one a line
+    schemas: str = ""  # of those that were loaded up front, as JSON, one a line
+    instructions: tuple[tuple[str, str], ...] = ()  # by server id
 
 
-class Observed(Struct, array_like=True):
-    """What a session's log says of the setup. None: it does not say."""
+class SessionSetup(Struct, frozen=True, array_like=True):
+    """What a session's log shows of the setup that it ran with. None: it does not say."""
 
+    tools: OfferedTools = OfferedTools()
     deferral: bool | None = None
     deferral_refused: bool = False
-    memory: list[str] | None = None
-    servers: dict[str, LoggedServer] = {}
-    loops: dict[str, LoggedLoop] = {}
-    background_jobs: int = 0
+    memory: dict[str, int] | None = None  # the characters of each file that loaded at start
+    credential: str | None = None  # key, token or login
 
 
 class Skipped(Struct, frozen=True, array_like=True):
+    """What could not be read of one log."""
+
     path: str
     cause: str
-    lines: int  # 0: the whole file
-    harmless: bool = False  # a last line that is still being written
+    extent: Literal["file", "line", "field", "last line"]  # a last line is still being written
+    count: int = 1
+    hides_requests: bool = False
 
 
-class Session(Struct, frozen=True, array_like=True):
+class Session(Struct, array_like=True, kw_only=True):
     """A main log and the subagent logs in its folder."""
 
     id: str
     path: str
-    cwd: str | None
-    headless: bool
-    chains: list[Chain]
-    observed: Observed
-    skipped: list[Skipped]
+    cwd: str | None = None
+    headless: bool = False
+    chains: list[Chain] = []
+    events: list[Event] = []
+    setup: SessionSetup = SessionSetup()
+    skipped: list[Skipped] = []
+    in_project: bool = True  # it belongs to the audited project
 
     @property
     def conversation(self) -> list[Request]:
-        return next((chain.requests for chain in self.chains if chain.kind == "main"), [])
+        for chain in self.chains:
+            if chain.kind == "main":
+                return chain.requests
+        return []
+
+    @property
+    def short_id(self) -> str:
+        """Enough for `claude-audit session ID`."""
+        is_uuid = self.id.count("-") == 4
+        return self.id[:SHORT_ID] if is_uuid else self.id
+
+    @property
+    def folder(self) -> Path:
+        """Where it was started, or else where its log is kept."""
+        return Path(self.cwd) if self.cwd else Path(self.path).parent
 
     @property
     def origin(self) -> Origin:
         """Whatever rests on a log gives its date, so that a stale one is seen to be stale."""
         return Origin(Path(self.path), note=f"the log of {day(self.end)}", kind="log")
+
+    @property
+    def start(self) -> float:
+        """The time of the oldest request, or 0."""
+        return min((chain.requests[0].time for chain in self.chains), default=0)
 
     @property
     def end(self) -> float:
@@ -124,21 +147,30 @@ class Session(Struct, frozen=True, array_like=True):
 
 
 class Window(Struct, frozen=True):
-    """Requests count from `start`, and for `span` seconds up to the newest one."""
+    """Requests count from `start` to `end`, and for `span` seconds before the end or the newest one."""
 
     start: float = 0
-    span: float = float("inf")
+    end: float = inf
+    span: float = inf
 
-    def cutoff(self, newest: float) -> float:
-        return max(self.start, newest - self.span)
+    def fixed(self, newest: float) -> "Window":
+        """The same window, with its span turned into a start."""
+        last = newest if self.end == inf else self.end
+        return Window(start=max(self.start, last - self.span), end=self.end)
+
+    def holds(self, time: float) -> bool:
+        return self.start <= time < self.end
 
 
-def newest_first(sessions: list[Session]) -> list[Session]:
+def newest_first(sessions: Iterable[Session]) -> list[Session]:
     """The sessions that hold a conversation, by its last request."""
-    spoken = (session for session in sessions if session.conversation)
+    spoken = [session for session in sessions if session.conversation]
     return sorted(spoken, key=lambda session: (session.conversation[-1].time, session.path), reverse=True)
 
 
 def ttl_used(requests: list[Request]) -> Ttl | None:
     """The lifetime of the last cache write."""
-    return next((("1h" if r.write_1h else "5m") for r in reversed(requests) if r.write), None)
+    for request in reversed(requests):
+        if request.write:
+            return "1h" if request.write_1h else "5m"
+    return None

@@ -1,12 +1,11 @@
 """The result of an audit, which every format shows."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
+from claude_audit.domain.comparison import Comparison
 from claude_audit.domain.finding import Finding, Rule, Severity
 from claude_audit.domain.setup import Setup
-from claude_audit.domain.spend import Analysis
+from claude_audit.domain.spend import Spend
 
 
 class Leverage(Struct, frozen=True):
@@ -14,23 +13,10 @@ class Leverage(Struct, frozen=True):
     text: str
 
 
-class Comparison(Struct, frozen=True):
-    """Start-up tokens per file at a git revision."""
-
-    revision: str
-    tokens: dict[Path, int]
-
-    def changes(self, setup: Setup) -> dict[Path, tuple[int, int]]:
-        """Tokens before and after for each file that differs, largest change first."""
-        now = setup.startup_tokens()
-        pairs = {path: (self.tokens.get(path, 0), now.get(path, 0)) for path in sorted({*self.tokens, *now})}
-        changed = (item for item in pairs.items() if item[1][0] != item[1][1])
-        return dict(sorted(changed, key=lambda item: -abs(item[1][1] - item[1][0])))
-
-
 class Report(Struct, frozen=True, kw_only=True):
     setup: Setup
-    analysis: Analysis | None
+    analysis: Spend | None
+    machine: Spend | None
     base: Comparison | None
     rules: dict[str, Rule]
     findings: list[Finding]  # sorted

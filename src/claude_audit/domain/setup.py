@@ -1,11 +1,14 @@
 """The setup of the next session: what was collected, and what is in force."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from claude_audit.claude_code.models import Catalog, Provider
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.variables import Variable
 from claude_audit.domain.client import Client
 from claude_audit.domain.hooks import Hook
 from claude_audit.domain.jobs import Job
@@ -14,10 +17,13 @@ from claude_audit.domain.logs import Session
 from claude_audit.domain.memory import BrokenImport, CountTokens, MemoryFile
 from claude_audit.domain.origin import Origin, Sourced
 from claude_audit.domain.place import Place
+from claude_audit.domain.plan import Plan
 from claude_audit.domain.problem import Problem
 from claude_audit.domain.servers import McpServer
 from claude_audit.domain.settings import Settings
 from claude_audit.domain.tree import ProjectTree
+
+type DeferralCure = Literal["variable", "permission", "model", "auto", "upgrade", "old-gateway", "gateway"]
 
 
 class Gateway(Struct, frozen=True):
@@ -26,16 +32,16 @@ class Gateway(Struct, frozen=True):
 
     @property
     def is_base_url(self) -> bool:
-        return self.origin.key == "ANTHROPIC_BASE_URL"
+        return self.origin.key == Variable.BASE_URL
 
 
 class Deferral(Struct, frozen=True):
+    """Whether tools load only when they are used. None: UNKNOWN."""
+
     value: bool | None
     origin: Origin
     reason: str = ""
-    cure: Literal["variable", "permission", "model", "auto", "upgrade", "old-gateway", "gateway"] | None = (
-        None
-    )
+    cure: DeferralCure | None = None
 
 
 class Switch(Struct, frozen=True):
@@ -47,49 +53,80 @@ class Switch(Struct, frozen=True):
     models: tuple[str, ...]  # that it switches to
 
 
+class Compaction(Struct, frozen=True):
+    """When the conversation is compacted by itself."""
+
+    model_window: int
+    window: Sourced[int] | None = None  # where one is set that Claude Code accepts
+    percent: Sourced[int] | None = None  # of the window, where a variable lowers the trigger
+    turned_off: tuple[Origin, ...] = ()
+
+
 class Tokenizer(Struct, frozen=True):
     name: str
     count: CountTokens
     foreign: bool = False  # Claude's counts, for a model that is not Claude
 
 
-class Facts(Struct, frozen=True, kw_only=True):
-    """All that was read from files and the environment."""
+class EnabledPlugin(Struct, frozen=True):
+    id: str
+    name: str
+    root: Path
+    enabled_by: Origin
+
+
+class Found(Struct, frozen=True, kw_only=True):
+    """What the collectors found."""
 
     place: Place
-    settings: Settings
     memory: tuple[MemoryFile, ...]
+    sources: Mapping[Path, str]  # each start-up memory file as it is on disk
     broken_imports: tuple[BrokenImport, ...]
     tree: ProjectTree
     agents: tuple[Agent, ...]
     skills: tuple[Skill, ...]
     style: Prompt | None
+    plugins: tuple[EnabledPlugin, ...]
     mcp_servers: tuple[McpServer, ...]
     hooks: tuple[Hook, ...]
     jobs: tuple[Job, ...]
     problems: tuple[Problem, ...]
     changed: dict[Path, float]  # when each file that was read was last written
+    exports: Mapping[str, Origin]  # the line of a shell profile that sets a variable
 
 
-class Setup(Facts, frozen=True, kw_only=True):
+class Facts(Found, frozen=True, kw_only=True):
+    """All that was read from files and the environment. It holds secrets, so no check sees it."""
+
+    settings: Settings
+
+
+class Setup(Found, frozen=True, kw_only=True):
     """The facts, resolved: what is in force for the next session."""
 
     catalog: Catalog
     client: Client
     provider: Provider
+    plan: Plan
     newest: Session | None
     tokenizer: Tokenizer
     model: Sourced[str]
+    default_model: str  # what it would be with nothing set
+    aliases: Mapping[str, str]  # the id that each family's alias sends
     effort: Sourced[str | None]
     switches: tuple[Switch, ...]
     gateways: tuple[Gateway, ...]
     deferral: Deferral
     cache_ttl: Sourced[str | None]
     subagent_ttl: Sourced[str | None]
-    compact_window: Sourced[int] | None
+    compaction: Compaction
+    shell_output_cap: Sourced[int] | None
     prompts: tuple[Prompt, ...]
+    # Other choices that rules ask about, as they are written. None of them can hold a secret.
+    chosen: Mapping[Setting | Variable, Sourced[str | int | bool | list[str]]]
 
     def count(self, text: str) -> int:
+        """The tokens of a text, on the next session's model."""
         return self.tokenizer.count(text)
 
     @property
@@ -99,9 +136,9 @@ class Setup(Facts, frozen=True, kw_only=True):
     def listings(self) -> list[tuple[str, Origin, int]]:
         """The name, origin and tokens of each of the user's skills, agents and styles."""
         entries: list[Agent | Skill] = [*self.agents, *self.skills]
-        lines = [(entry.name, entry.origin, entry.listing) for entry in entries if entry.listing]
-        lines += [(prompt.name, prompt.origin, prompt.text) for prompt in self.prompts]
-        return [(name, origin, self.count(text)) for name, origin, text in lines]
+        texts = [(entry.name, entry.origin, entry.listing) for entry in entries if entry.listing]
+        texts += [(prompt.name, prompt.origin, prompt.text) for prompt in self.prompts]
+        return [(name, origin, self.count(text)) for name, origin, text in texts]
 
     def startup_tokens(self) -> dict[Path, int]:
         """What each file adds to every request."""
@@ -113,6 +150,7 @@ class Setup(Facts, frozen=True, kw_only=True):
         return totals
 
     def server_tokens(self, server: McpServer) -> int | None:
+        """What a server adds to every request, where a log or a probe shows it."""
         up_front = server.always_load or self.deferral.value is False
         text = server.loaded_text if up_front else server.deferred_text
         return None if text is None else self.count(text)

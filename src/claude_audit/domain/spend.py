@@ -1,145 +1,156 @@
 """What the logged requests cost, and why."""
 
 from collections import Counter
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
-from claude_audit.domain.logs import CODE_MODE, MCP, Chain, Request, Session
+from claude_audit.claude_code.cache import Ttl
+from claude_audit.claude_code.tools import CODE_MODE
+from claude_audit.domain import owners
+from claude_audit.domain.bills import Bill, Tariff
+from claude_audit.domain.events import Event
+from claude_audit.domain.logs import Chain, ChainKind, Request, Session
+from claude_audit.domain.names import Names
 
-type Cause = Literal["idle", "model", "effort", "tools", "compaction", "version", "unknown"]
-
-CAUSES: tuple[Cause, ...] = ("idle", "model", "effort", "tools", "compaction", "version", "unknown")
-BILL_LINES = ("cache read", "cache write", "input", "output")
-
-# Sources of cost, besides the names of what enters a context.
-PREFIX = "start-up prefix"
-OUTPUT = "output"
-REREAD_OUTPUT = "re-read output"
-REBUILDS = "cache rebuilds"
-UNCACHED = "history sent uncached"
-UNATTRIBUTED = "not attributable"
+Cause = Literal["idle", "model", "effort", "tools", "compaction", "version", "unknown"]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
-class Tariff(Struct, frozen=True, gc=False):
-    """USD per token."""
+class Rebuild(Struct, frozen=True, kw_only=True):
+    """A request that paid again for tokens which had been in the cache."""
 
-    input: float
-    output: float
-    read: float
-    write_5m: float
-    write_1h: float
-
-    def write(self, ttl: str) -> float:
-        return self.write_1h if ttl == "1h" else self.write_5m
-
-
-class Bill(Struct, frozen=True):
-    """Tokens and dollars, each in the order of BILL_LINES."""
-
-    requests: int = 0
-    unpriced: int = 0
-    partial: int = 0  # requests whose logged output is only a lower bound
-    tokens: tuple[int, ...] = (0, 0, 0, 0)
-    dollars: tuple[float, ...] = (0, 0, 0, 0)
-    writes_on: tuple[float, ...] = (0, 0)  # the same writes at the 5m price, and at the 1h price
-
-    @property
-    def usd(self) -> float | None:
-        return sum(self.dollars) if self.requests > self.unpriced else None
-
-
-class Rebuild(Struct, frozen=True):
+    session: Session
     index: int  # in its chain
     previous: Request
     request: Request
     cause: Cause
     tokens: int
     usd: float
-    ttl: str
+    ttl: Ttl
 
     @property
     def gap(self) -> float:
         return self.request.time - self.previous.time
 
 
-class Account(Struct, frozen=True):
+class Stretch(NamedTuple):
+    """Requests in a row with one tariff and one trigger."""
+
+    tariff: Tariff
+    trigger: str  # empty: whoever started the chain
+    bill: Bill
+
+
+class Ledger(Struct, frozen=True, kw_only=True):
     """One chain, priced. The lists of figures run beside its requests."""
 
     session: Session
     chain: Chain
-    contexts: list[int]
-    peaks: list[int]  # the largest context so far
+    starter: str  # the trigger of the requests that name none
+    bill: Bill
+    stretches: list[Stretch]
+    start: float  # of its counted requests
+    end: float
     tariffs: list[Tariff]
     carry: list[float]  # what one more token in the prefix would have cost
     carry_total: float
-    bill: Bill
-    span: tuple[float, float]  # of its counted requests
-    pauses: list[int]  # the requests that came after the shortest TTL had run out
-    calls: list[str]
+    token_costs: list[float]  # what a token that arrived before each request cost, with all later reads
     rebuilds: list[Rebuild]
-    sources: dict[str, float]
+    sources: dict[str, float]  # by their names in the log
+    calls: list[str]
+
+    @property
+    def requests(self) -> list[Request]:
+        return self.chain.requests
+
+    @property
+    def usd(self) -> float:
+        return self.bill.dollars.total
+
+    @property
+    def first_context(self) -> int:
+        """The start-up prefix, with the first prompt."""
+        return self.chain.requests[0].context
+
+    def trigger_of(self, request: Request) -> str:
+        return request.trigger or self.starter
+
+    def triggered_by(self, trigger: str) -> float:
+        """The dollars of one trigger."""
+        own = (stretch for stretch in self.stretches if (stretch.trigger or self.starter) == trigger)
+        return sum(stretch.bill.dollars.total for stretch in own)
 
 
-class Analysis(Struct, frozen=True, kw_only=True):
-    """The window's requests."""
+class Logged[E](NamedTuple):
+    """An event, with the session that it happened in."""
+
+    session: Session
+    event: E
+
+
+class Spend(Struct, frozen=True, kw_only=True):
+    """The window's requests and events. Each of the three views adds up to the bill, dearest first."""
 
     sessions: list[Session]
-    accounts: list[Account]
+    ledgers: list[Ledger]
+    events: list[Logged[Event]]  # oldest first
     bill: Bill
-    sources: dict[str, float]  # dearest first; they add up to the bill
-    on_ttl: dict[str, dict[str, float]]  # kind of chain -> TTL -> the bill, replayed
+    sources: dict[str, float]
+    triggers: dict[str, float]
+    premiums: dict[str, float]
+    rebuilds: list[Rebuild]
     calls: Counter[str]
     unpriced_models: Counter[str]
     start: float
     end: float
-    newest: Account | None  # the newest conversation, whole
+    newest: Ledger | None  # the newest conversation, whole
+    names: Names
     skipped_lines: int
 
     @property
-    def rebuilds(self) -> list[Rebuild]:
-        return [rebuild for account in self.accounts for rebuild in account.rebuilds]
+    def usd(self) -> float:
+        return self.bill.dollars.total
 
-    def of_kind(self, kind: str) -> list[Account]:
-        return [account for account in self.accounts if account.chain.kind == kind]
+    def of_kind(self, kind: ChainKind) -> list[Ledger]:
+        return [ledger for ledger in self.ledgers if ledger.chain.kind == kind]
+
+    def events_of[E](self, kind: type[E]) -> list[Logged[E]]:
+        return [Logged(session, event) for session, event in self.events if isinstance(event, kind)]
+
+    def sources_under(self, prefix: str) -> dict[str, float]:
+        """The sources of one kind, such as `owners.SHELL_OUTPUT`, by their own names."""
+        named = self.sources.items()
+        return {name.removeprefix(prefix): usd for name, usd in named if name.startswith(prefix)}
+
+    def sessions_with(self, server_id: str) -> list[Session]:
+        """Those that were offered the server's tools."""
+        return [
+            session
+            for session in self.sessions
+            if server_id in self.names.tools_by_server(session.setup.tools)
+        ]
 
     def server_calls(self, server_id: str) -> int | None:
         """None if no log shows the server, or if calls may hide inside Code Mode."""
-        logged = not self.calls[CODE_MODE] and any(server_id in s.observed.servers for s in self.sessions)
-        return self.calls[MCP + server_id] or (0 if logged else None)
-
-    def sources_under(self, prefix: str) -> dict[str, float]:
-        return {
-            name.removeprefix(prefix): usd for name, usd in self.sources.items() if name.startswith(prefix)
-        }
-
-
-class Restart(Struct, frozen=True):
-    """What starting again involves, in tokens."""
-
-    cached: int  # the part of a prefix that other sessions keep warm
-    summary: int  # written by a compaction
-    kept: int  # in the context after one, besides the prefix
-    measured: bool  # from the user's own compactions
+        calls = self.calls[owners.MCP + server_id]
+        if calls:
+            return calls
+        if self.calls[owners.TOOL + CODE_MODE] or not self.sessions_with(server_id):
+            return None
+        return 0
 
 
-class CutAdvice(Struct, frozen=True):
-    peak: int  # the largest context
-    window: int | None  # the cheapest autoCompactWindow, if any wins
-    saving: float
-    compactions: int
-    break_even: int | None  # the context from which compacting pays
-    horizon: int  # ... within so many requests, the median rest of a session
+def usd_of(priced: Iterable[Ledger | Rebuild]) -> float:
+    return sum(one.usd for one in priced)
 
 
-class Payback(Struct, frozen=True):
-    """After how many more requests a cut of one session has paid for itself. None: never."""
-
-    clear: int | None
-    compact: int | None
-
-
-class Jump(Struct, frozen=True):
-    index: int
-    tokens: int
-    cause: str
+def dearest_session(costs: Iterable[tuple[Session, float]]) -> Session:
+    """The session to look at first. There must be one."""
+    totals: dict[str, float] = {}
+    sessions = {}
+    for session, usd in costs:
+        totals[session.path] = totals.get(session.path, 0) + usd
+        sessions[session.path] = session
+    return sessions[max(totals, key=totals.__getitem__)]

@@ -1,93 +1,102 @@
-"""Gathers what a main log says of the setup: tools, deferral, memory files and loops."""
+"""Gathers what a main log says of the setup that it ran with: tools, deferral and memory files."""
 
 import json
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from claude_audit.claude_code.records import Attachment, Record, ToolInput
-from claude_audit.claude_code.tools import server_id
-from claude_audit.domain.logs import WAKE_UPS, LoggedLoop, LoggedServer, Observed
+from claude_audit.claude_code.records import Attachment, Shape
+from claude_audit.claude_code.tools import MCP_PREFIX, TOOL_SEARCH, server_id
+from claude_audit.domain.logs import OfferedTools, SessionSetup
 from claude_audit.formats.loose import dig, strings, typed
+from claude_audit.logs.values import part_decoder
 
-SHORTEST_WAKE_UP, LONGEST_WAKE_UP = 60, 3600
+REMEMBERED_LISTS = 16  # most sessions repeat one of a few lists of tools
+
+_decode_list = part_decoder(list[Any])
 
 
-def server_of(tool: str) -> str | None:
-    return tool.split("__")[1] if tool.startswith("mcp__") else None
+class _UpFront(NamedTuple):
+    """The tools whose schemas a request carried."""
+
+    names: tuple[str, ...]
+    mcp_names: tuple[str, ...]
+    mcp_schemas: str
+
+
+@lru_cache(REMEMBERED_LISTS)
+def _up_front(tool_list: bytes) -> _UpFront:
+    tools = [tool for tool in _decode_list(tool_list) if not dig(tool, "defer_loading")]
+    of_servers = [tool for tool in tools if typed(str, tool, "name").startswith(MCP_PREFIX)]
+    schemas = (json.dumps(tool, separators=(",", ":"), ensure_ascii=False) for tool in of_servers)
+    return _UpFront(
+        names=tuple(typed(str, tool, "name") for tool in tools),
+        mcp_names=tuple(tool["name"] for tool in of_servers),
+        mcp_schemas="\n".join(schemas),
+    )
+
+
+@lru_cache(REMEMBERED_LISTS)
+def _deferred(name_list: bytes) -> tuple[str, ...]:
+    return tuple(name for name in strings(_decode_list(name_list)) if name.startswith(MCP_PREFIX))
+
+
+@lru_cache(REMEMBERED_LISTS)
+def _joined(lists: tuple[tuple[str, ...], ...]) -> str:
+    return "\n".join(sorted(set().union(*lists)))
 
 
 class Observer:
-    def __init__(self) -> None:
-        self.observed = Observed()
-        self.fired: str | None = None  # the job that the newest fire belongs to
-        self._tool_names: list[str] | None = None
-        self._crons: dict[str, str] = {}
+    """Takes a main log's records in order."""
 
-    def shape(self, shape: Any) -> bool:
-        """Take in a request's tool list, and say whether it changed."""
-        tools = [tool for tool in typed(list, shape, "tools") if not dig(tool, "defer_loading")]
-        names = [typed(str, tool, "name") for tool in tools]
-        if not names:
+    def __init__(self) -> None:
+        self.credential: str | None = None
+        self._name_lists: list[tuple[str, ...]] = []
+        self._last_sent: _UpFront | None = None
+        self._schemas = ""
+        self._instructions: dict[str, str] = {}
+        self._deferral: bool | None = None
+        self._refused = False
+        self._memory: dict[str, int] | None = None
+
+    def take_shape(self, shape: Shape) -> bool:
+        """Takes in a request's list of tools, and says whether it changed."""
+        sent = _up_front(bytes(shape.tools))
+        if not sent.names:
             return False  # a side request, such as the one for a title
-        observed, deferral = self.observed, "ToolSearch" in names
-        observed.deferral_refused = not deferral and bool(observed.deferral or observed.deferral_refused)
-        observed.deferral = deferral
-        schemas: dict[str, list[str]] = {}
-        for name, tool in zip(names, tools, strict=True):
-            if server := server_of(name):
-                self._server(server).tools.add(name)
-                schemas.setdefault(server, []).append(
-                    json.dumps(tool, separators=(",", ":"), ensure_ascii=False)
-                )
-        for server, texts in schemas.items():
-            self._server(server).schemas = "\n".join(texts)
-        changed = self._tool_names not in (None, names)
-        self._tool_names = names
+        defers = TOOL_SEARCH in sent.names
+        self._refused = not defers and bool(self._deferral or self._refused)
+        self._deferral = defers
+        self._name_lists.append(sent.mcp_names)
+        self._schemas = sent.mcp_schemas or self._schemas
+        changed = self._last_sent is not None and self._last_sent.names != sent.names
+        self._last_sent = sent
         return changed
 
-    def attachment(self, attachment: Attachment) -> None:
-        observed, kind = self.observed, attachment.type
-        if kind == "deferred_tools_delta":
-            if self._tool_names is None:
-                observed.deferral = True
-            for name in attachment.addedNames or ():
-                if server := server_of(name):
-                    self._server(server).tools.add(name)
-        elif kind == "mcp_instructions_delta":
-            for name, text in zip(attachment.addedNames or (), attachment.addedBlocks or (), strict=False):
-                self._server(server_id(name)).instructions = text
-        elif kind == "instructions" and observed.memory is None:
-            observed.memory = [typed(str, file, "path") for file in typed(list, attachment.files)]
-        elif kind == "session_cron_carry":
-            for task in strings(attachment.ended):
-                self._loop(task).ended = True
+    def take_attachment(self, attachment: Attachment) -> None:
+        if attachment.type == "deferred_tools_delta":
+            self._name_lists.append(_deferred(bytes(attachment.added_names)))
+            if self._last_sent is None:
+                self._deferral = True
+        elif attachment.type == "mcp_instructions_delta":
+            servers = map(server_id, strings(_decode_list(attachment.added_names)))
+            self._instructions.update(zip(servers, strings(attachment.added_blocks), strict=False))
+        elif attachment.type == "instructions" and self._memory is None:
+            files = typed(list, attachment.files)
+            self._memory = {typed(str, file, "path"): len(typed(str, file, "content")) for file in files}
 
-    def call(self, tool_id: str, name: str, arguments: ToolInput) -> None:
-        if name == "CronCreate" and isinstance(arguments.cron, str):
-            self._crons[tool_id] = arguments.cron
-        elif name == "ScheduleWakeup" and isinstance(arguments.delaySeconds, int):
-            self._loop(WAKE_UPS).delays.append(
-                min(max(arguments.delaySeconds, SHORTEST_WAKE_UP), LONGEST_WAKE_UP)
-            )
-        elif name == "Monitor" or arguments.run_in_background is True:
-            self.observed.background_jobs += 1
-
-    def task_created(self, tool_id: str, result: Any) -> None:
-        if task := typed(str, result, "id"):
-            loop = self._loop(task)
-            loop.cron, loop.recurring = self._crons.get(tool_id), dig(result, "recurring") is not False
-
-    def fire(self, record: Record) -> None:
-        # A wake-up's cron is one clock time, and no period.
-        is_wake_up = record.taskKind == "loop"
-        self.fired = WAKE_UPS if is_wake_up else record.taskId or "a task"
-        loop = self._loop(self.fired)
-        loop.fires += 1
-        loop.cron = None if is_wake_up else loop.cron or record.cron
-
-    def _server(self, name: str) -> LoggedServer:
-        if name not in self.observed.servers:
-            self.observed.servers[name] = LoggedServer(set())
-        return self.observed.servers[name]
-
-    def _loop(self, task: str) -> LoggedLoop:
-        return self.observed.loops.setdefault(task, LoggedLoop())
+    def setup(self, called_unsearched: bool) -> SessionSetup:
+        """An MCP tool that was called with no search before it had been loaded up front."""
+        deferral = self._deferral
+        if deferral is None and called_unsearched:
+            deferral = False
+        return SessionSetup(
+            tools=OfferedTools(
+                names=_joined(tuple(self._name_lists)),
+                schemas=self._schemas,
+                instructions=tuple(self._instructions.items()),
+            ),
+            deferral=deferral,
+            deferral_refused=self._refused,
+            memory=self._memory,
+            credential=self.credential,
+        )

@@ -1,288 +1,219 @@
-"""Reduces one log file to requests. It is the audit's hot path: a gigabyte is 400,000 records."""
+"""Reduces one log file to requests and events. It is the hot path: a gigabyte is 400,000 records."""
 
-import json
-import re
-from collections.abc import Callable
-from datetime import datetime
-from typing import Any
+from claude_audit.claude_code.records import SYNTHETIC_MODEL, Attachment, Block, Message, Record, Usage
+from claude_audit.claude_code.tools import MCP_PREFIX, TOOL_SEARCH
+from claude_audit.domain import owners
+from claude_audit.domain.events import WAKE_UPS, ClientTotal, Event, Fire
+from claude_audit.domain.logs import Chain, Request, SessionSetup
+from claude_audit.formats.loose import typed
+from claude_audit.logs import replies
+from claude_audit.logs.attachments import take_attachment
+from claude_audit.logs.calls import Calls
+from claude_audit.logs.observer import Observer
+from claude_audit.logs.prompts import OPENING, opening_of, take_prompt
+from claude_audit.logs.thread import Thread
+from claude_audit.logs.values import as_name, part_decoder, stamp
 
-import msgspec
-
-from claude_audit.claude_code.records import Attachment, Block, Iteration, Message, Record, ToolInput, Usage
-from claude_audit.domain import logs
-from claude_audit.domain.logs import Chain, ChainKind, Request
-from claude_audit.formats.loose import dig, typed
-from claude_audit.logs.commands import command_label
-from claude_audit.logs.observer import Observer, server_of
-
-AGENT_TOOLS = ("Agent", "Task")
-STDOUT_REACHES_MODEL = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
-# An image's bytes say nothing of its tokens, so no single result outweighs the longest text.
-HEAVIEST_RESULT = 60_000
-
-_RESULTS_TO_READ = frozenset(logs.TOOL + name for name in ("ToolSearch", "CronCreate", *AGENT_TOOLS))
-_SLASH_COMMAND = re.compile(r"<command-name>/?([\w:.-]{1,100})<")
-_NO_INPUT = ToolInput()
-_decode_iterations = msgspec.json.Decoder(list[Iteration], strict=False).decode
-
-
-class _Thread:
-    """A chain in the making, and what has come since its last request."""
-
-    __slots__ = ("agent", "arrivals", "calls", "compacted", "job", "requests", "tools_changed")
-
-    def __init__(self) -> None:
-        self.requests: list[Request] = []
-        self.arrivals: dict[str, int] = {}
-        self.calls: tuple[str, ...] = ()
-        self.compacted = self.tools_changed = False
-        self.job: str | None = None
-        self.agent: str | None = None
-
-    def add(self, name: str, size: int) -> None:
-        self.arrivals[name] = self.arrivals.get(name, 0) + size
+_decode_attachment = part_decoder(Attachment)
 
 
 class Reader:
+    """Takes a file's records in order. It holds no reference to itself, so it is freed at once."""
+
     def __init__(self, is_subagent: bool) -> None:
-        self.observer = Observer()
-        self.agent_types: dict[str, str] = {}  # by agent id
+        self.calls = Calls()
         self.undated = 0
-        self._is_subagent = is_subagent
-        self._own = _Thread()
-        self._inline: dict[str, _Thread] = {}  # subagents inside a main file, by agent id or first uuid
-        self._inline_by_uuid: dict[str | None, _Thread] = {}
-        self._copies: dict[str, _Thread] = {}
+        self._observer = Observer()
+        self._own = Thread(is_subagent)
+        self._inline: dict[str, Thread] = {}  # subagents inside a main file, by agent id or first uuid
+        self._inline_by_uuid: dict[str | None, Thread] = {}
+        self._copies: dict[str, Thread] = {}  # subagents inside progress records, by agent id
         self._side_calls: dict[str, Chain] = {}
-        self._replies: dict[tuple[Any, ...], Request] = {}
-        self._tools: dict[str | None, str] = {}  # what each call's result counts as
-        self._agent_calls: dict[str | None, str] = {}
-        self._call_model = ""
-        self._handlers: dict[str | None, Callable[[Record, _Thread], None]] = {
-            "assistant": self._assistant,
-            "user": self._user,
-            "attachment": self._attachment,
-            "system": self._system,
-            "api-request-shape": self._shape,
-        }
+        self._replies: dict[tuple[str | int | None, ...], Request] = {}
+        self._events: list[Event] = []
+        self._side_call_model = ""
 
     def feed(self, records: list[Record]) -> None:
-        handlers, own, is_main = self._handlers, self._own, not self._is_subagent
+        own = self._own
         for record in records:
-            if handler := handlers.get(record.type):
-                handler(record, self._sidechain(record) if is_main and record.isSidechain else own)
-            elif record.data and record.data.agentId:
+            thread = self._sidechain(record) if record.is_sidechain and not own.is_subagent else own
+            kind = record.type
+            if kind == "assistant":
+                self._assistant(record, thread)
+            elif kind == "user":
+                self._user(record, thread)
+            elif kind == "progress":
                 self._progress(record)
+            elif kind == "attachment":
+                self._attachment(record, thread)
+            elif kind == "system":
+                self._system(record, thread)
+            elif thread is own:
+                self._bookkeeping(record)
 
     def chains(self, agent_id: str | None) -> list[Chain]:
-        own = Chain(
-            "subagent" if self._is_subagent else "main", self._own.requests, agent_id, self._own.agent
-        )
-        inline = (Chain("subagent", t.requests, name, t.agent) for name, t in self._inline.items())
-        copies = (
-            Chain("subagent", t.requests, name, t.agent, is_copy=True) for name, t in self._copies.items()
-        )
-        return [chain for chain in (own, *inline, *copies, *self._side_calls.values()) if chain.requests]
+        own = self._own
+        chains = [Chain("subagent" if own.is_subagent else "main", own.requests, agent_id, own.agent)]
+        for name, thread in self._inline.items():
+            chains.append(Chain("subagent", thread.requests, name, thread.agent))
+        for name, thread in self._copies.items():
+            chains.append(Chain("subagent", thread.requests, name, thread.agent, is_copy=True))
+        chains += self._side_calls.values()
+        return [chain for chain in chains if chain.requests]
 
-    def _sidechain(self, record: Record) -> _Thread:
-        thread = (
-            self._inline.get(record.agentId)
-            if record.agentId
-            else self._inline_by_uuid.get(record.parentUuid)
-        )
+    def events(self) -> list[Event]:
+        return [event for event in (*self._events, *self.calls.events()) if event.time]
+
+    def setup(self) -> SessionSetup:
+        used = (call.tool for call in self.calls.by_id.values())
+        first = next((tool for tool in used if tool == TOOL_SEARCH or tool.startswith(MCP_PREFIX)), None)
+        return self._observer.setup(called_unsearched=first not in (None, TOOL_SEARCH))
+
+    def _sidechain(self, record: Record) -> Thread:
+        """The oldest clients give no agent id, so their lines are tied by their parents."""
+        if record.agent_id:
+            return self._inline.setdefault(record.agent_id, Thread(is_subagent=True))
+        thread = self._inline_by_uuid.get(record.parent_uuid)
         if not thread:
             thread = self._inline.setdefault(
-                record.agentId or record.parentUuid or record.uuid or "", _Thread()
+                record.parent_uuid or record.uuid or "", Thread(is_subagent=True)
             )
-        if record.uuid and not record.agentId:
+        if record.uuid:
             self._inline_by_uuid[record.uuid] = thread
         return thread
 
     def _progress(self, record: Record) -> None:
-        assert record.data and record.data.agentId
-        nested = record.data.message
-        if isinstance(nested, Record) and nested.type in ("assistant", "user"):
-            thread = self._copies.setdefault(record.data.agentId, _Thread())
-            thread.agent = self._agent_calls.get(record.parentToolUseID)
-            nested.timestamp, nested.version = nested.timestamp or record.timestamp, record.version
-            self._handlers[nested.type](nested, thread)
-
-    def _assistant(self, record: Record, thread: _Thread) -> None:
-        message = record.message
-        if not isinstance(message, Message) or not (usage := message.usage) or message.model == "<synthetic>":
+        progress = record.data
+        if not (progress and progress.agent_id and isinstance(progress.message, Record)):
             return
-        # The three input figures tell replies apart where a gateway reuses one id.
+        thread = self._copies.setdefault(progress.agent_id, Thread(is_subagent=True))
+        launch = self.calls.by_id.get(record.parent_tool_use_id)
+        thread.agent = launch.argument if launch else None
+        nested = progress.message
+        nested.timestamp = nested.timestamp or record.timestamp
+        nested.version = record.version
+        nested.git_branch = record.git_branch
+        if nested.type == "assistant":
+            self._assistant(nested, thread)
+        elif nested.type == "user":
+            self._user(nested, thread)
+
+    def _assistant(self, record: Record, thread: Thread) -> None:
+        """A reply spans one line for each of its blocks."""
+        message = record.message
+        if not isinstance(message, Message):
+            return
+        if message.model == SYNTHETIC_MODEL:
+            self._note(replies.limit_hit(record, message))
+            return
+        usage = message.usage
+        if not usage:
+            return
         key = (
             message.id,
             usage.input_tokens,
             usage.cache_creation_input_tokens,
             usage.cache_read_input_tokens,
         )
-        if request := self._replies.get(key):
-            if usage.output_tokens and usage.output_tokens > request.output:
-                request.output = usage.output_tokens
-        elif request := self._request(record, message.id, message.model, usage, thread.arrivals):
+        request = self._replies.get(key) or self._new_request(record, message, usage, thread)
+        if request:
             self._replies[key] = request
-            thread.requests.append(request)
-            thread.arrivals = {}
-            if thread.compacted or thread.tools_changed or thread.calls or thread.job:
-                request.after_compaction, request.after_tool_change = thread.compacted, thread.tools_changed
-                request.calls, request.job = thread.calls, thread.job
-                thread.compacted, thread.tools_changed, thread.calls = False, False, ()
-            if record.attributionAgent:
-                thread.agent = record.attributionAgent
-        else:
-            return
+            self._complete(request, record, message, usage)
+
+    def _new_request(self, record: Record, message: Message, usage: Usage, thread: Thread) -> Request | None:
+        request = replies.request_of(record, message.id, message.model, usage)
+        if not request:
+            self.undated += 1
+            return None
+        thread.add(request)
+        if record.attribution_agent:
+            thread.agent = as_name(record.attribution_agent)
+        return request
+
+    def _complete(self, request: Request, record: Record, message: Message, usage: Usage) -> None:
+        """Adds what one more line says of a reply."""
+        if usage.output_tokens and usage.output_tokens > request.output:
+            request.output = usage.output_tokens
+        if usage.output_tokens_details:
+            request.thinking = usage.output_tokens_details.thinking_tokens
         if message.stop_reason:
             request.final = True
         if message.diagnostics:
             request.miss_label = typed(str, message.diagnostics, "cache_miss_reason", "type")
-        if len(usage.iterations) > 4 and b"advisor_message" in bytes(usage.iterations):
-            self._advisor_calls(record, request, usage)
-        if type(message.content) is list:
-            for block in message.content:
-                if block.type == "tool_use" and block.id not in self._tools:
-                    self._tools[block.id] = self._call(block, request)
+        if usage.iterations:
+            self._add_side_calls(replies.advisor_calls(record, request, usage))
+        if isinstance(message.content, list):
+            self._blocks(request, message.content)
 
-    def _request(
-        self, record: Record, reply_id: str | None, model: str | None, usage: Usage, arrivals: dict[str, int]
-    ) -> Request | None:
-        try:
-            time = datetime.fromisoformat(record.timestamp or "").timestamp()
-        except (ValueError, OverflowError, OSError):
-            time = 0
-        if not 0 < time < 2**35:
-            self.undated += 1
-            return None
-        fresh, write = usage.input_tokens or 0, usage.cache_creation_input_tokens or 0
-        read = usage.cache_read_input_tokens or 0
-        write_1h = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
-        surcharges = "fast " * (usage.speed == "fast") + "us " * (usage.inference_geo == "us")
-        return Request(
-            f"{reply_id or time}:{fresh}:{write}:{read}",
-            time,
-            model or "unknown",
-            surcharges + "batch" if usage.service_tier == "batch" else surcharges,
-            fresh,
-            write,
-            (write_1h if write_1h <= write else write) if write_1h else 0,
-            read,
-            usage.output_tokens or 0,
-            fresh + write + read,
-            False,
-            record.effort if isinstance(record.effort, str) else None,
-            record.version,
-            None,
-            arrivals,
-        )
+    def _blocks(self, request: Request, blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.type == "text":
+                request.visible += len(block.text)
+            elif block.type in ("thinking", "redacted_thinking"):
+                request.thought = True
+            elif block.type == "tool_use" and block.id not in self.calls.by_id:
+                request.visible += len(block.input)
+                self.calls.use(block, request)
 
-    def _side_call(self, kind: ChainKind, record: Record, call_id: str, model: str, usage: Usage) -> None:
-        if request := self._request(record, call_id, model, usage, {}):
-            request.final = True
-            self._side_calls[request.key] = Chain(kind, [request])
-
-    def _advisor_calls(self, record: Record, request: Request, usage: Usage) -> None:
-        try:
-            iterations = _decode_iterations(usage.iterations)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+    def _user(self, record: Record, thread: Thread) -> None:
+        if not isinstance(record.message, Message):
             return
-        for index, call in enumerate(iterations):
-            if call.type == "advisor_message":
-                self._side_call("advisor calls", record, f"{request.key}/{index}", call.model or "", call)
-
-    def _model_call(self, record: Record, call: Attachment) -> None:
-        """Logged in two halves: the model in the one that was sent, and the usage in the answer."""
-        self._call_model = typed(str, call.sent, "model") or self._call_model
-        try:
-            usage = msgspec.convert(dig(call.came, "usage") | {"iterations": msgspec.Raw()}, Usage)
-        except (msgspec.ValidationError, TypeError):
+        content = record.message.content
+        if isinstance(content, str):
+            self._note(take_prompt(record, content[:OPENING], len(content) + 1, thread))
             return
-        kind: ChainKind = "compaction calls" if call.source == "compact" else "other side calls"
-        self._side_call(kind, record, typed(str, call.came, "requestId"), self._call_model, usage)
+        for block in content or ():
+            if block.type == "tool_result":
+                self.calls.result(record, block, thread)
+            else:
+                self._note(take_prompt(record, opening_of(block), len(block.text) or 1, thread))
 
-    def _call(self, block: Block, request: Request) -> str:
-        """Note a tool call, and give the name that its result is counted under."""
-        name, arguments = block.name or "", block.input or _NO_INPUT
-        if arguments.run_in_background or arguments.cron or arguments.delaySeconds or name == "Monitor":
-            self.observer.call(block.id or "", name, arguments)
-        if name == "Bash":
-            return logs.SHELL_OUTPUT + command_label(
-                arguments.command if type(arguments.command) is str else ""
-            )
-        source = logs.TOOL + name
-        if name in AGENT_TOOLS:
-            self._agent_calls[block.id] = agent = typed(str, arguments.subagent_type) or "general-purpose"
-            request.calls += (logs.AGENT_CALL + agent,)
-        elif name == "Skill":
-            request.calls += (logs.SKILL_CALL + typed(str, arguments.skill).removeprefix("/"),)
-            return logs.SKILLS
-        elif name == "REPL" or name.startswith("mcp__"):
-            source = logs.MCP + server if (server := server_of(name)) else source
-            request.calls += (source,)
-        return source
-
-    def _user(self, record: Record, thread: _Thread) -> None:
-        content = record.message.content if isinstance(record.message, Message) else None
-        if type(content) is list:
-            for block in content:
-                if block.type != "tool_result":
-                    self._prompt(record, thread, len(block.text) or 1)
-                    continue
-                source, size = self._tools.get(block.tool_use_id, "tool: unknown"), len(block.content)
-                thread.add(source, size + 1 if size < HEAVIEST_RESULT else HEAVIEST_RESULT)
-                if source in _RESULTS_TO_READ:
-                    self._result(record, thread, block.tool_use_id or "", source)
-        elif isinstance(content, str):
-            self._prompt(record, thread, len(content) + 1)
-            if command := _SLASH_COMMAND.search(content, 0, 400):
-                thread.calls += (logs.SKILL_CALL + command[1],)
-
-    def _prompt(self, record: Record, thread: _Thread, size: int) -> None:
-        if record.isCompactSummary:
-            thread.compacted = True
-        elif record.scheduledTaskId:
-            thread.job = self.observer.fired or record.scheduledTaskId
-        elif not record.isMeta:
-            thread.job = None
-        meta_name = logs.SKILLS if record.sourceToolUseID or thread.calls else logs.ATTACHMENTS
-        thread.add(meta_name if record.isMeta and not record.scheduledTaskId else logs.PROMPTS, size)
-
-    def _result(self, record: Record, thread: _Thread, tool_id: str, source: str) -> None:
-        if source == "tool: ToolSearch":
-            thread.tools_changed = True
+    def _attachment(self, record: Record, thread: Thread) -> None:
+        attachment = _decode_attachment(record.attachment)
+        if attachment.type == "model_call":
+            # It is logged in two halves: the model in the one that was sent, and the usage in the answer.
+            self._side_call_model = typed(str, attachment.sent, "model") or self._side_call_model
+            self._add_side_calls(replies.model_call(record, attachment, self._side_call_model))
             return
-        result = json.loads(bytes(record.toolUseResult).decode(errors="replace") or "null", parse_int=str)
-        if source == "tool: CronCreate":
-            self.observer.task_created(tool_id, result)
-        elif (agent_id := typed(str, result, "agentId")) and tool_id in self._agent_calls:
-            self.agent_types[agent_id] = self._agent_calls[tool_id]
+        self._events += take_attachment(record, attachment, thread)
+        if not thread.is_subagent:
+            self._observer.take_attachment(attachment)
 
-    def _attachment(self, record: Record, thread: _Thread) -> None:
-        if not (attachment := record.attachment):
-            return
-        kind, size = attachment.type, len(attachment.content)
-        if kind == "hook_success":
-            if size > 4 and attachment.hookEvent in STDOUT_REACHES_MODEL:
-                thread.add(f"{logs.HOOK}{attachment.hookEvent}", size)
-        elif kind == "hook_additional_context":
-            thread.add(f"{logs.HOOK}{attachment.hookEvent}", size + 1)
-        elif kind == "model_call":
-            self._model_call(record, attachment)
-        else:
-            if (size := len(record.rendered) or size) > 4:
-                thread.add(logs.ATTACHMENTS, size)
-            if kind == "deferred_tools_delta" and thread.requests:
-                thread.tools_changed = True
-            if thread is self._own:
-                self.observer.attachment(attachment)
-
-    def _system(self, record: Record, thread: _Thread) -> None:
+    def _system(self, record: Record, thread: Thread) -> None:
         if record.subtype == "compact_boundary":
-            thread.compacted = True
+            thread.mark("compaction")
+        elif record.subtype == "microcompact_boundary":
+            thread.mark("trim")
         elif record.subtype == "scheduled_task_fire":
-            self.observer.fire(record)
-            thread.job = self.observer.fired
+            fire = _fire(record)
+            self._events.append(fire)
+            thread.begin_turn(owners.SCHEDULE, fire.job)
 
-    def _shape(self, record: Record, thread: _Thread) -> None:
-        if thread is self._own and self.observer.shape(record.shape):
-            thread.tools_changed = True
+    def _bookkeeping(self, record: Record) -> None:
+        if record.shape and self._observer.take_shape(record.shape):
+            self._own.mark("tool change")
+        elif record.type == "api-request-route":
+            self._observer.credential = record.credential
+        elif record.type == "cost-state":
+            self._client_total(record)
+
+    def _client_total(self, record: Record) -> None:
+        """It has no time of its own. With an unknown model in it, it is the client's guess."""
+        if record.total_cost_usd and self._own.requests and not record.has_unknown_model_cost:
+            last = self._own.requests[-1]
+            usd = record.total_cost_usd
+            self._events.append(ClientTotal(last.time, f"{last.key}:{usd}", usd, after=last.key))
+
+    def _note(self, event: Event | None) -> None:
+        if event:
+            self._events.append(event)
+
+    def _add_side_calls(self, chains: list[Chain]) -> None:
+        for chain in chains:
+            self._side_calls[chain.requests[0].key] = chain
+
+
+def _fire(record: Record) -> Fire:
+    if record.task_kind == "loop":  # a wake-up's cron is one clock time, and no period
+        return Fire(*stamp(record), WAKE_UPS)
+    return Fire(*stamp(record), as_name(record.task_id) or "a task", record.cron)

@@ -1,194 +1,140 @@
-"""Finds the files of each session, and reads one session's files into rows."""
+"""Reads one session's files into rows. It depends on nothing else, so any process can do it."""
 
-import json
 import os
 import re
-from collections.abc import Iterator
-from datetime import datetime
-from functools import cache
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-import msgspec
 from msgspec.structs import replace
 
-from claude_audit.claude_code.folders import LONGEST_SLUG, slug
-from claude_audit.domain.logs import Chain, Observed, Session, Skipped
-from claude_audit.domain.place import Place
+from claude_audit.claude_code.records import HEADLESS_ENTRY_POINT, AgentMeta, Envelope
+from claude_audit.domain.logs import Chain, Session, Skipped
 from claude_audit.formats.loose import typed
+from claude_audit.logs.find import BOM, SessionFiles, envelope_of
 from claude_audit.logs.reader import Reader
 from claude_audit.logs.stream import LONGEST_LINE, RecordStream
-from claude_audit.system.files import MIB, Files, cause_of, open_regular
+from claude_audit.logs.values import as_name, as_path, part_decoder
+from claude_audit.system.files import MIB, cause_of, open_regular
 
-SUFFIXES = (".jsonl", ".jsonl.record")
-TAIL_BYTES = (4096, 262_144)  # the second, if no whole dated line is in the first
-UNKNOWN_END = float("inf")  # such a session is always read
-_SUBAGENTS = re.compile(r"[/\\]subagents[/\\]")
+AGENT_PREFIX = "agent-"
+DEEPEST_AGENT = 99
+# Without one of these, a request or a tool call is lost.
+_ESSENTIAL_FIELD = re.compile(r"type|timestamp|message(?:\.model|\.usage(?:\.\w+_tokens)?|\.content.*)?")
+_WORKFLOW_RUN = re.compile(r"[/\\]subagents[/\\]workflows[/\\]([^/\\]+)[/\\][^/\\]+$")
 
-
-class SessionFiles(NamedTuple):
-    main: str  # it may be gone, and have left its subagents
-    paths: list[str]
-    size: int
-    end: float  # the time of its last dated line
+_decode_meta = part_decoder(AgentMeta)
 
 
-class _Envelope(msgspec.Struct, gc=False):
-    timestamp: datetime | None = None
-    cwd: str | None = None
-    entrypoint: str | None = None
-    sessionId: str | None = None
+def read_session(found: SessionFiles) -> Session:
+    """The main log comes first in `found`, and names the agents and workflows of the others."""
+    session = Session(id=_printable(found.name), path=_printable(found.main))
+    agent_types: dict[str, str] = {}
+    workflow_names: dict[str, str] = {}
+    for path in found.paths:
+        agent_id = _agent_id(path, found.main)
+        reader = _read_log(path, agent_id is not None, session)
+        agent_types |= reader.calls.agent_types
+        workflow_names |= reader.calls.workflow_names
+        chains = reader.chains(agent_id)
+        if agent_id is None:
+            session.setup = reader.setup()
+        else:
+            chains = [_described(chain, path, workflow_names) for chain in chains]
+        session.chains += chains
+        session.events += reader.events()
+    session.chains = [_with_type(chain, agent_types) for chain in session.chains]
+    return session
 
 
-_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+def _agent_id(path: str, main: str) -> str | None:
+    name = os.path.basename(path).removesuffix(".jsonl")
+    is_agent = path != main or name.startswith(AGENT_PREFIX)
+    return _printable(name.removeprefix(AGENT_PREFIX)) if is_agent else None
 
 
-def project_folders(place: Place) -> tuple[Path, ...]:
-    """Sessions started in or below these belong to the project."""
-    inside = place.cwd.relative_to(place.repository)
-    return tuple(dict.fromkeys([place.cwd, *(tree / inside for tree in place.worktrees)]))
+def _read_log(path: str, is_subagent: bool, session: Session) -> Reader:
+    reader = Reader(is_subagent)
+    try:
+        with open_regular(path) as file:
+            if session.cwd is None:
+                _introduce(session, _first_envelope(file))
+            stream = RecordStream(file)
+            for records in stream:
+                reader.feed(records)
+    except FileNotFoundError:
+        if os.path.islink(path):  # else it was cleaned up since it was listed
+            session.skipped.append(_unread(path, "it is a link to nothing"))
+        return reader
+    except OSError as error:
+        session.skipped.append(_unread(path, cause_of(error)))
+        return Reader(is_subagent)
+    session.skipped += _skipped_parts(_printable(path), stream, reader)
+    return reader
 
 
-def log_folders(files: Files, place: Place, renamed: str | None) -> list[Path]:
-    """Folder names are lossy, so these are only candidates: each session's own cwd decides."""
-    prefixes = tuple(slug(folder)[:LONGEST_SLUG] for folder in project_folders(place))
-    return [
-        f
-        for f in files.children(place.config / "projects")
-        if f.name.startswith(prefixes) or f.name == renamed
-    ]
+def _first_envelope(file: BinaryIO) -> Envelope:
+    envelope = Envelope()
+    while not envelope.cwd and (line := file.readline(4 * MIB)):
+        if b'"cwd"' in line:
+            envelope = envelope_of(line)
+    file.seek(0)
+    return envelope
 
 
-def find_sessions(files: Files, tops: list[Path]) -> list[SessionFiles]:
-    """Newest first, as far as the ends of the files tell."""
-    groups: dict[str, list[str]] = {}
-    for path in dict.fromkeys(path for top in tops for path in _log_files(files, top)):
-        session, *subagent = _SUBAGENTS.split(path, 1) if "subagents" in path else (path,)
-        is_subagent = subagent and os.path.basename(path).startswith(("agent-", "calls."))
-        groups.setdefault(f"{session}.jsonl" if is_subagent else path, []).append(path)
-    found = [_measure(main, sorted(paths, key=lambda path: path != main)) for main, paths in groups.items()]
-    return sorted(found, key=lambda s: (s.end != UNKNOWN_END, s.end, s.main), reverse=True)
+def _introduce(session: Session, envelope: Envelope) -> None:
+    session.cwd = as_path(envelope.cwd) or None
+    session.headless = typed(str, envelope.entrypoint).startswith(HEADLESS_ENTRY_POINT)
+    if session.id.startswith(AGENT_PREFIX):  # old clients keep these beside the sessions
+        session.id = as_name(envelope.session_id) or session.id
 
 
-def _log_files(files: Files, top: Path) -> Iterator[str]:
-    if files.kind(top) != "folder":
-        if top.name.endswith(SUFFIXES) or files.kind(top):
-            yield str(top)
-        top = top.with_suffix("") / "subagents"
-    pending, entered = [top], set()
-    while pending:
-        folder = pending.pop()
-        if (real := files.real(folder)) in entered:
-            continue
-        entered.add(real)
-        for name, is_folder in files.entries(folder).items():
-            if name.endswith(SUFFIXES) and not is_folder:
-                if name != "journal.jsonl":
-                    yield f"{folder}{os.sep}{name}"
-            elif (is_folder or "." not in name) and name not in ("tool-results", "memory"):
-                pending.append(folder / name)
-
-
-def _measure(main: str, paths: list[str]) -> SessionFiles:
-    size, end = 0, 0.0
-    for path in paths:
-        try:
-            with open_regular(path, buffering=0) as file:
-                size += (length := os.fstat(file.fileno()).st_size)
-                for tail in TAIL_BYTES:
-                    file.seek(max(0, length - tail))
-                    if (last := _last_time(file.read(tail))) != UNKNOWN_END:
-                        break
-                end = max(end, last)
-        except OSError:
-            end = UNKNOWN_END  # reading it will name the cause
-    return SessionFiles(main, paths, size, end)
-
-
-def _envelopes(lines: Iterator[bytes]) -> Iterator[_Envelope]:
-    for line in lines:
-        try:
-            yield _decode_envelope(line.removeprefix(b"\xef\xbb\xbf"))
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-            continue
-
-
-def _last_time(tail: bytes) -> float:
-    dated = (line for line in reversed(tail.split(b"\n")) if b'"timestamp"' in line)
-    return next(
-        (e.timestamp.timestamp() for e in _envelopes(dated) if e.timestamp and e.timestamp.tzinfo),
-        UNKNOWN_END,
+def _described(chain: Chain, path: str, workflow_names: dict[str, str]) -> Chain:
+    """A subagent's chain, with what its folder and its .meta.json say."""
+    if chain.kind != "subagent":
+        return chain
+    meta = _meta(path)
+    depth = typed(int, meta.spawn_depth) or (2 if meta.parent_agent_id else 1)
+    run = _WORKFLOW_RUN.search(path)
+    return replace(
+        chain,
+        agent=as_name(meta.agent_type) or chain.agent,
+        depth=max(1, min(depth, DEEPEST_AGENT)),
+        workflow_run=_printable(run[1]) if run else None,
+        workflow_name=workflow_names.get(run[1]) if run else None,
     )
 
 
-def _first_envelope(file: BinaryIO) -> _Envelope:
-    lines = (line for line in iter(lambda: file.readline(4 * MIB), b"") if b'"cwd"' in line)
-    first = next((envelope for envelope in _envelopes(lines) if envelope.cwd), _Envelope())
-    file.seek(0)
-    return first
-
-
-def read_session(found: SessionFiles, folders: tuple[Path, ...] | None) -> Session | None:
-    """None if the session was started outside `folders`. It reads nothing but its own files."""
-    first: _Envelope | None = None
-    chains: list[Chain] = []
-    skipped: list[Skipped] = []
-    observed, agent_types = Observed(), dict[str, str]()
-    for path in found.paths:
-        name = os.path.basename(path).removesuffix(".jsonl")
-        agent_id = name.removeprefix("agent-") if path != found.main or name.startswith("agent-") else None
-        reader = Reader(is_subagent=agent_id is not None)
-        try:
-            with open_regular(path) as file:
-                first = first or _first_envelope(file)
-                if folders and first.cwd and not _is_inside(first.cwd, folders):
-                    return None
-                stream = RecordStream(file)
-                for records in stream:
-                    reader.feed(records)
-        except FileNotFoundError:
-            continue  # cleaned up since it was listed
-        except OSError as error:
-            skipped.append(Skipped(_text(path), cause_of(error), 0))
-            continue
-        skipped += _skipped(path, stream, reader)
-        chains += reader.chains(agent_id)
-        agent_types |= reader.agent_types
-        if agent_id is None:
-            observed = reader.observer.observed
-        elif agent := _declared_type(path):
-            agent_types[agent_id] = agent
-    chains = [replace(c, agent=agent_types[c.agent_id]) if c.agent_id in agent_types else c for c in chains]
-    first = first or _Envelope()
-    own_name = os.path.basename(found.main).removesuffix(".jsonl")
-    session_id = first.sessionId if own_name.startswith("agent-") and first.sessionId else own_name
-    headless = (first.entrypoint or "").startswith("sdk")
-    return Session(_text(session_id), _text(found.main), first.cwd, headless, chains, observed, skipped)
-
-
-@cache
-def _is_inside(cwd: str, folders: tuple[Path, ...]) -> bool:
-    return any(map(Path(cwd).is_relative_to, folders))
-
-
-def _text(path: str) -> str:
-    """MessagePack takes no file name that is not UTF-8."""
-    return path.encode(errors="replace").decode()
-
-
-def _skipped(path: str, stream: RecordStream, reader: Reader) -> list[Skipped]:
-    kinds = [
-        (stream.broken, "not valid UTF-8 JSON", False),
-        (stream.too_long, f"over the limit of {LONGEST_LINE // MIB} MiB", False),
-        (reader.undated, "a reply without a valid timestamp", False),
-        (stream.torn, "still being written", True),
-    ]
-    return [Skipped(_text(path), cause, lines, harmless) for lines, cause, harmless in kinds if lines]
-
-
-def _declared_type(path: str) -> str:
+def _meta(path: str) -> AgentMeta:
     try:
-        with open_regular(path.removesuffix(".jsonl") + ".meta.json") as file:
-            return _text(typed(str, json.loads(file.read(MIB)), "agentType"))
-    except (OSError, ValueError, RecursionError):
-        return ""
+        with open_regular(path.removesuffix(".jsonl") + ".meta.json", buffering=0) as file:
+            return _decode_meta(file.read(MIB // 16).removeprefix(BOM))
+    except OSError:
+        return AgentMeta()
+
+
+def _with_type(chain: Chain, agent_types: dict[str, str]) -> Chain:
+    if chain.agent or chain.agent_id not in agent_types:
+        return chain
+    return replace(chain, agent=agent_types[chain.agent_id])
+
+
+def _unread(path: str, cause: str) -> Skipped:
+    return Skipped(_printable(path), cause, "file", hides_requests=True)
+
+
+def _skipped_parts(path: str, stream: RecordStream, reader: Reader) -> list[Skipped]:
+    nothing_read = not reader.chains(None)
+    skipped = [
+        Skipped(path, "not valid UTF-8 JSON", "line", stream.broken, hides_requests=nothing_read),
+        Skipped(path, f"over the limit of {LONGEST_LINE // MIB} MiB", "line", stream.too_long),
+        Skipped(path, "a reply without a valid timestamp", "line", reader.undated, hides_requests=True),
+        Skipped(path, "still being written", "last line", stream.torn),
+    ]
+    for name, count in stream.odd_fields.items():
+        essential = bool(_ESSENTIAL_FIELD.fullmatch(name))
+        skipped.append(Skipped(path, name, "field", count, hides_requests=essential))
+    return [part for part in skipped if part.count]
+
+
+def _printable(name: str) -> str:
+    """MessagePack takes no file name that is not UTF-8."""
+    return name.encode(errors="replace").decode()

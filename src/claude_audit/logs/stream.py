@@ -1,53 +1,60 @@
-"""The fields of a log line that the audit needs, and the streaming of lines into them."""
+"""Streams a log's lines into records, and counts what it cannot decode."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from io import SEEK_CUR, BytesIO
 from typing import Any, BinaryIO
 
-from msgspec import DecodeError
+from msgspec import DecodeError, ValidationError
 from msgspec.json import Decoder
 
-from claude_audit.claude_code.records import (
-    Record,
-)
-from claude_audit.formats.loose import dig, typed
+from claude_audit.claude_code.records import Record
+from claude_audit.formats.loose import Key, dig
 from claude_audit.system.files import MIB
 
 CHUNK = MIB // 4
 LONGEST_LINE = 48 * MIB
-
+MOST_ODD_FIELDS = 50  # in one line
+NOT_DECODED = (DecodeError, RecursionError, UnicodeDecodeError)
 
 _DECODER = Decoder(Record, strict=False)
-_NOT_DECODED = (DecodeError, RecursionError, UnicodeDecodeError)
+_ERROR_PLACE = re.compile(r" - at `\$(.+)`$")
+_STEP = re.compile(r"\.(\w+)|\[(\d+)]")
 
 
 class RecordStream:
-    """A file's records, a chunk at a time. It counts the lines that it has to skip."""
+    """A file's records, a chunk at a time."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self.broken = 0
         self.too_long = 0
         self.torn = 0
+        self.odd_fields: Counter[str] = Counter()  # that have a type which the audit does not know
 
     def __iter__(self) -> Iterator[list[Record]]:
         while chunk := self._read_lines():
             try:
                 yield _DECODER.decode_lines(chunk)
-            except _NOT_DECODED:
-                lines = (line for line in bytes(chunk).splitlines(True) if line.strip())
-                yield list(filter(None, map(self._decode, lines)))
+            except NOT_DECODED:
+                yield self._line_by_line(bytes(chunk))
 
     def _read_lines(self) -> bytes | memoryview:
         chunk = self._file.read(CHUNK)
         if len(chunk) < CHUNK:
             self._file = BytesIO()  # what is appended from now on would start in mid-line
             return chunk
-        if end := chunk.rfind(b"\n") + 1:
-            self._file.seek(end - len(chunk), SEEK_CUR)  # cheaper than copying the chunk
-            return memoryview(chunk)[:end]
-        start, length = self._file.tell() - len(chunk), len(chunk)
+        end = chunk.rfind(b"\n") + 1
+        if not end:
+            return self._read_long_line(len(chunk))
+        self._file.seek(end - len(chunk), SEEK_CUR)  # cheaper than copying the chunk
+        return memoryview(chunk)[:end]
+
+    def _read_long_line(self, length: int) -> bytes:
+        """Measures the line before it is held in memory. `length` of it has been read."""
+        start = self._file.tell() - length
         while rest := self._file.readline(MIB):
             length += len(rest)
             if rest.endswith(b"\n"):
@@ -58,34 +65,49 @@ class RecordStream:
         self._file.seek(start)
         return self._file.read(length)
 
+    def _line_by_line(self, chunk: bytes) -> list[Record]:
+        records = []
+        for line in chunk.splitlines(keepends=True):
+            if not line.strip():
+                continue
+            record = self._decode(line)
+            if record:
+                records.append(record)
+            elif line.endswith(b"\n"):
+                self.broken += 1
+            else:
+                self.torn += 1
+        return records
+
     def _decode(self, line: bytes) -> Record | None:
         try:
             return _DECODER.decode(line)
-        except _NOT_DECODED:
+        except NOT_DECODED:
             pass
         try:
             # msgspec refuses a BOM, bad UTF-8 and half an emoji. The standard parser takes them.
-            data = json.loads(line.decode("utf-8-sig", "replace"))
-            for attempt in (data, _essentials(data)):
-                try:
-                    return _DECODER.decode(json.dumps(attempt, ensure_ascii=False).encode("utf-8", "replace"))
-                except DecodeError:
-                    continue
+            return self._without_odd_fields(json.loads(line.decode("utf-8-sig", "replace")))
         except (ValueError, RecursionError):
-            pass
-        if line.endswith(b"\n"):
-            self.broken += 1
-        else:
-            self.torn += 1
+            return None
+
+    def _without_odd_fields(self, data: Any) -> Record | None:
+        """A field of a new type costs only itself."""
+        if not isinstance(data, dict):
+            return Record()
+        for _ in range(MOST_ODD_FIELDS):
+            try:
+                return _DECODER.decode(json.dumps(data, ensure_ascii=False).encode("utf-8", "replace"))
+            except ValidationError as error:
+                keys = _keys_named_by(error)
+                if not keys:
+                    return None
+                del dig(data, *keys[:-1])[keys[-1]]
+                self.odd_fields[".".join(key for key in keys if isinstance(key, str))] += 1
         return None
 
 
-def _essentials(data: Any) -> dict[str, Any]:
-    """What counting needs of an oddly shaped record: all of a reply's usage, and nothing of any other."""
-    if dig(data, "type") != "assistant":
-        return {}
-    message = {key: dig(data, "message", key) for key in ("id", "model", "usage")}
-    envelope = {
-        key: typed(str, data, key) or None for key in ("type", "timestamp", "version", "agentId", "uuid")
-    }
-    return {**envelope, "isSidechain": dig(data, "isSidechain") is True, "message": message}
+def _keys_named_by(error: ValidationError) -> list[Key]:
+    """They are the names of `Record`'s own fields, and so safe to print."""
+    place = _ERROR_PLACE.search(str(error))
+    steps = _STEP.findall(place[1]) if place else []
+    return [name or int(index) for name, index in steps]

@@ -7,8 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from claude_audit.domain.bills import BILL_LINES
 from claude_audit.domain.report import Report
-from claude_audit.domain.spend import BILL_LINES, Account, Analysis
+from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.text import plain
 from claude_audit.render.usage import SHORT_ID, grouped
@@ -79,7 +80,7 @@ def _bars(values: dict[str, float], write: Callable[[float], str]) -> list[dict[
     ]
 
 
-def _days(analysis: Analysis) -> dict[str, Any]:
+def _days(analysis: Spend) -> dict[str, Any]:
     bills = {date.fromisoformat(name).toordinal(): bill for name, bill in grouped(analysis, "day").items()}
     first, peak = min(bills), max(bill.usd or 0 for bill in bills.values())
     bars = []
@@ -91,7 +92,7 @@ def _days(analysis: Analysis) -> dict[str, Any]:
             bars.append(
                 {
                     "x": ordinal - first,
-                    "y": round(top, 2),
+                    "y": abs(round(top, 2)),
                     "height": round(height, 2),
                     "line": line,
                     "label": label,
@@ -106,9 +107,9 @@ def _days(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _curve(entry: Account) -> dict[str, Any]:
-    contexts = entry.contexts
-    peak, last = entry.peaks[-1] or 1, max(1, len(contexts) - 1)
+def _curve(entry: Ledger) -> dict[str, Any]:
+    contexts = [r.context for r in entry.requests]
+    peak, last = max(r.context for r in entry.requests) or 1, max(1, len(contexts) - 1)
     steps = sorted({*range(0, len(contexts), 1 + len(contexts) // CURVE_POINTS), len(contexts) - 1})
     return {
         "title": f"{entry.session.id[:SHORT_ID]} · {day(entry.session.end)} · {dollars(entry.bill.usd)}",

@@ -4,10 +4,11 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from claude_audit.domain.bills import Bill
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.report import Report
 from claude_audit.domain.setup import Setup
-from claude_audit.domain.spend import CAUSES, Analysis, Bill
+from claude_audit.domain.spend import CAUSES, Spend
 
 SCHEMA_VERSION = 1
 
@@ -60,7 +61,7 @@ def _source(origin: Origin) -> str:
     return f"{origin.key} in {where}" if origin.kind == "variable" else where
 
 
-def _setup(setup: Setup, analysis: Analysis | None) -> dict[str, Any]:
+def _setup(setup: Setup, analysis: Spend | None) -> dict[str, Any]:
     in_force = {name: getattr(setup, name) for name in ("deferral", "model", "effort", "cache_ttl")}
     in_force["subagent_cache_ttl"] = setup.subagent_ttl
     return {
@@ -128,7 +129,7 @@ def _setup(setup: Setup, analysis: Analysis | None) -> dict[str, Any]:
     }
 
 
-def _usage(analysis: Analysis, setup: Setup) -> dict[str, Any]:
+def _usage(analysis: Spend, setup: Setup) -> dict[str, Any]:
     newest, rebuilds = analysis.newest, analysis.rebuilds
     by_cause = {cause: [rebuild for rebuild in rebuilds if rebuild.cause == cause] for cause in CAUSES}
     return {

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from claude_audit.checker import Context
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.moves import outline, propose_moves
@@ -14,7 +15,8 @@ MOST_SECTIONS = 40
 LEAST_TOKENS = 500
 
 
-def memory_sheet(setup: Setup, every_section: bool) -> Sheet:
+def memory_sheet(ctx: Context, every_section: bool) -> Sheet:
+    setup = ctx.setup
     show, count, files = setup.place.show, setup.count, setup.memory
     startup = [file for file in files if file.loading == "startup"]
     total = sum(count(file.text) for file in startup)

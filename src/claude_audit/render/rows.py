@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.report import Report
-from claude_audit.domain.spend import Analysis
+from claude_audit.domain.spend import Spend
 from claude_audit.words import counted, day, dollars, listed, percent
 
 HEADERS = ["FINDING", "SEVERITY", "EVIDENCE", "COST"]
@@ -19,7 +19,7 @@ class Row(NamedTuple):
     fix: str = ""
 
 
-def window_title(analysis: Analysis) -> str:
+def window_title(analysis: Spend) -> str:
     dates = " to ".join(dict.fromkeys([day(analysis.start), day(analysis.end)]))
     sessions = counted(len({session.id for session in analysis.sessions}), "session")
     return f"{sessions}, {dates} · {dollars(analysis.bill.usd)} at API prices"

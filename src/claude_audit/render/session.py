@@ -5,7 +5,8 @@ from math import ceil
 
 from msgspec.structs import asdict
 
-from claude_audit.domain.spend import Account, Analysis, CutAdvice, Payback, Restart
+from claude_audit.domain.cuts import CutAdvice, Payback, Restart
+from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.render.json import instant, totals
 from claude_audit.render.sheet import Chart, Sheet, Table
 from claude_audit.spend.cuts import cut_advice, payback
@@ -18,10 +19,10 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 def session_sheet(
-    entry: Account, analysis: Analysis, restart: Restart, window_in_force: int | None, width: int
+    entry: Ledger, analysis: Spend, restart: Restart, window_in_force: int | None, width: int
 ) -> Sheet:
     requests, priced = entry.chain.requests, entry.bill.usd is not None
-    jumps, pays = largest_jumps(requests, MOST_JUMPS), payback(entry, restart)
+    jumps, pays = largest_jumps(requests, MOST_JUMPS, analysis.names), payback(entry, restart)
     advice = cut_advice(analysis.of_kind("main"), restart, window_in_force)
     blocks: list[str | Table | Chart] = [
         f"Context: {requests[0].context:,} → {requests[-1].context:,} tokens",
@@ -50,7 +51,7 @@ def session_sheet(
         "id": entry.session.id,
         "path": entry.session.path,
         **totals(entry.bill),
-        "contexts": entry.contexts,
+        "contexts": [r.context for r in entry.requests],
         "rebuilds": [
             {
                 "request": r.index + 1,
@@ -71,9 +72,9 @@ def session_sheet(
     return Sheet(f"Session {entry.session.id} · {summary}", blocks, data)
 
 
-def _chart(entry: Account, width: int) -> Chart:
-    contexts = entry.contexts
-    peak = entry.peaks[-1] or 1
+def _chart(entry: Ledger, width: int) -> Chart:
+    contexts = [r.context for r in entry.requests]
+    peak = max(r.context for r in entry.requests) or 1
     margin = len(f"{peak:,}")
     room = max(10, min(width, 120) - margin - 2)
     per_column, repeat = ceil(len(contexts) / room), min(4, max(1, room // len(contexts)))

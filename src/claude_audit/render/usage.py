@@ -4,18 +4,19 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
+from claude_audit.domain.bills import BILL_LINES, Bill
 from claude_audit.domain.logs import Request
 from claude_audit.domain.place import Place
-from claude_audit.domain.spend import BILL_LINES, Account, Analysis, Bill
+from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.render.json import totals
 from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
-from claude_audit.spend.ledger import bills_by
+from claude_audit.spend.billing import bills_by
 from claude_audit.words import counted, dollars, listed, percent
 
 MOST_ROWS = 25
 SHORT_ID = 8
-GROUPS: dict[str, Callable[[Account, Request], str]] = {
+GROUPS: dict[str, Callable[[Ledger, Request], str]] = {
     "day": lambda _, request: date.fromtimestamp(request.time).isoformat(),
     "project": lambda entry, _: entry.session.cwd or str(Path(entry.session.path).parent),
     "session": lambda entry, _: entry.session.id,
@@ -23,13 +24,13 @@ GROUPS: dict[str, Callable[[Account, Request], str]] = {
 }
 
 
-def grouped(analysis: Analysis, by: str) -> dict[str, Bill]:
+def grouped(analysis: Spend, by: str) -> dict[str, Bill]:
     """Days in order, and anything else dearest first."""
-    bills = sorted(bills_by(analysis.accounts, GROUPS[by]).items())
+    bills = sorted(bills_by(analysis.ledgers, GROUPS[by]).items())
     return dict(bills if by == "day" else sorted(bills, key=lambda item: -(item[1].usd or 0)))
 
 
-def usage_sheet(analysis: Analysis | None, by: str, place: Place, unfold: bool) -> Sheet:
+def usage_sheet(analysis: Spend | None, by: str, place: Place, unfold: bool) -> Sheet:
     if not analysis:
         hint = "Try --all-projects, --since all or --logs PATH."
         return Sheet("No session log to read", [hint], {"by": by, "total": None, "rows": []})
@@ -51,7 +52,7 @@ def usage_sheet(analysis: Analysis | None, by: str, place: Place, unfold: bool) 
     return Sheet(window_title(analysis), blocks, {"by": by, "total": _figures(analysis.bill), "rows": data})
 
 
-def _source_table(analysis: Analysis, unfold: bool) -> Table:
+def _source_table(analysis: Spend, unfold: bool) -> Table:
     shown, largest = list(analysis.sources.items()), max(analysis.sources.values(), default=0)
     if not unfold and (rest := shown[MOST_ROWS:]):
         shown[MOST_ROWS:] = [(f"and {len(rest):,} more (see --all)", sum(usd for _, usd in rest))]

@@ -1,82 +1,124 @@
 """Pure: which model, effort, TTL, deferral and tokenizer are in force, and why."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from claude_audit.claude_code.models import Catalog
-from claude_audit.claude_code.versions import version_numbers
+from claude_audit.claude_code.models import DEFAULT_ALIAS, Catalog
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.variables import Variable, alias_pin
+from claude_audit.claude_code.versions import printable_version
 from claude_audit.domain.client import Client
 from claude_audit.domain.logs import Session, newest_first
 from claude_audit.domain.memory import CountTokens, MemoryFile
 from claude_audit.domain.origin import Origin
+from claude_audit.domain.settings import Settings
 from claude_audit.domain.setup import Facts, Setup, Tokenizer
-from claude_audit.resolve import cache, jobs, listings, tools
-from claude_audit.resolve.models import Models
+from claude_audit.domain.spend import Spend
+from claude_audit.formats.loose import strings, typed
+from claude_audit.resolve import cache, choices, jobs, listings, models, per_model, servers
+from claude_audit.resolve.aliases import Situation
+from claude_audit.resolve.deferral import deferral
+from claude_audit.resolve.gateways import gateways
+from claude_audit.resolve.plan import plan
+from claude_audit.resolve.problems import resolved_problems
 
 
 def resolve(
     facts: Facts,
-    sessions: list[Session],
+    sessions: Iterable[Session],
+    spend: Spend | None,
     catalog: Catalog,
     *,
     version: str | None,
-    tokenizer: Tokenizer | None,
     claude_counter: Callable[[str], CountTokens],
 ) -> Setup:
-    sessions = newest_first(sessions)
-    newest, settings = next(iter(sessions), None), facts.settings
-    client = _client(version, newest)
-    # A model that `modelOverrides` renames behaves as before.
-    renames = (pair for layer in settings.layers for pair in layer.data.get("modelOverrides", {}).items())
-    catalog = replace(catalog, models={new: catalog.model(old) for old, new in renames} | catalog.models)
-    models = Models(settings, catalog, client, newest)
-    agents = listings.offered_agents(facts.agents, settings)
-    lead = next((agent for agent in facts.agents if agent.name == settings.value("agent")), None)
-    choice = models.choice(lead)
-    model = models.main(choice)
-    traits = catalog.model(model.value).traits
-    window = models.window(choice.value, model.value)
-    subagent_ttl = cache.subagent_ttl(models, sessions)
-    gateways = tools.gateways(settings)
-    is_claude = "claude" in model.value.lower() or model.value.startswith("arn:")
-    foreign = not (is_claude or model.value in (*catalog.models, "default"))
-    resolved: dict[str, Any] = {
-        "memory": tuple(_as_loaded(file, client) for file in facts.memory),
-        "agents": tuple(
-            cache.with_ttl(models.of_agent(agent, model.value), subagent_ttl) for agent in agents
-        ),
+    """Files and the environment decide. The newest of the `sessions` fill in what they cannot."""
+    settings = facts.settings
+    newest = newest_first(sessions)
+    situation = Situation(settings, _with_renames(catalog, settings), _client(version, newest), newest)
+    lead = next((agent for agent in facts.agents if agent.name == settings.value(Setting.AGENT)), None)
+    written = models.written_model(situation, lead)
+    model = models.main_model(situation, written)
+    window = models.context_window(situation, written.value, model.value)
+    traits = situation.catalog.model(model.value).traits
+    cache_ttl = cache.main_ttl(situation, model.value)
+    subagent_ttl = cache.subagent_ttl(situation)
+    offered = listings.offered_agents(facts.agents, settings)
+    agents = [models.with_model(situation, agent, model.value) for agent in offered]
+    found_gateways = gateways(settings)
+    found: dict[str, Any] = asdict(facts) | {
+        "memory": tuple(_as_loaded(file, situation.client) for file in facts.memory),
+        "agents": tuple(cache.with_ttl(agent, subagent_ttl) for agent in agents),
         "skills": listings.within_budget(facts.skills, settings, window, traits),
-        "mcp_servers": tools.with_logs(facts.mcp_servers, settings, sessions),
-        "jobs": jobs.with_logs(facts.jobs, models, model.value, sessions),
+        "mcp_servers": servers.with_logs(facts.mcp_servers, situation),
+        "jobs": jobs.with_logs(facts.jobs, situation, model.value, spend),
     }
-    return Setup(
-        **asdict(facts) | resolved,
-        catalog=catalog,
-        client=client,
-        provider=models.provider.value,
-        newest=newest,
-        tokenizer=tokenizer
-        or Tokenizer(f"ctok {traits.tokenizer}", claude_counter(traits.tokenizer), foreign),
+    del found["settings"]
+    setup = Setup(
+        **found,
+        catalog=situation.catalog,
+        client=situation.client,
+        provider=situation.provider.value,
+        plan=plan(situation, cache_ttl),
+        newest=situation.newest,
+        tokenizer=Tokenizer(
+            name=f"ctok {traits.tokenizer}",
+            count=claude_counter(traits.tokenizer),
+            foreign=not _is_claude(model.value, situation.catalog),
+        ),
         model=model,
-        effort=models.effort(model.value),
-        switches=tuple(models.switches(choice, model.value, facts.skills)),
-        gateways=gateways,
-        deferral=tools.deferral(models, model, gateways),
-        cache_ttl=cache.main_ttl(models, model.value),
+        default_model=situation.id_of(situation.default_alias),
+        aliases=_aliases(situation),
+        effort=per_model.effort(situation, model.value),
+        switches=tuple(models.switches(situation, written, model.value, facts.skills)),
+        gateways=found_gateways,
+        deferral=deferral(situation, model, found_gateways),
+        cache_ttl=cache_ttl,
         subagent_ttl=subagent_ttl,
-        compact_window=models.compact_window(model.value),
+        compaction=per_model.compaction(situation, model.value, window),
+        shell_output_cap=choices.shell_output_cap(situation),
         prompts=listings.prompts(facts.style, lead),
+        chosen=choices.chosen(situation),
     )
+    return replace(setup, problems=(*setup.problems, *resolved_problems(setup, settings)))
 
 
-def _client(version: str | None, newest: Session | None) -> Client:
+def configured_models(settings: Settings, catalog: Catalog) -> tuple[str, ...]:
+    """Every model id that the settings spell out."""
+    variables = [Variable.MODEL, Variable.SUBAGENT_MODEL, *map(alias_pin, catalog.aliases["anthropic"])]
+    spelled = [found.value for name in variables if (found := settings.variable(name))]
+    spelled += settings.names(Setting.MODEL)
+    for layer in settings.layers:
+        spelled += strings(list(typed(dict, layer.data, Setting.MODEL_OVERRIDES).values()))
+    return tuple(spelled)
+
+
+def _with_renames(catalog: Catalog, settings: Settings) -> Catalog:
+    """A model that `modelOverrides` renames behaves as before."""
+    renamed = {}
+    for layer in settings.layers:
+        for old, new in typed(dict, layer.data, Setting.MODEL_OVERRIDES).items():
+            renamed[new] = catalog.model(old)
+    return replace(catalog, models=renamed | catalog.models)
+
+
+def _client(version: str | None, sessions: list[Session]) -> Client:
     if version:
         return Client(version, Origin(note="--claude-version"))
-    if newest and (numbers := version_numbers(newest.conversation[-1].version or "")):
-        return Client(".".join(map(str, numbers)), newest.origin)
+    if sessions and (logged := printable_version(sessions[0].conversation[-1].version)):
+        return Client(logged, sessions[0].origin)
     return Client()
+
+
+def _aliases(situation: Situation) -> dict[str, str]:
+    names = situation.catalog.aliases[situation.provider.value]
+    return {alias: situation.id_of(alias) for alias in names if alias != DEFAULT_ALIAS}
+
+
+def _is_claude(model: str, catalog: Catalog) -> bool:
+    return "claude" in model.lower() or model.startswith("arn:") or model in (*catalog.models, DEFAULT_ALIAS)
 
 
 def _as_loaded(file: MemoryFile, client: Client) -> MemoryFile:

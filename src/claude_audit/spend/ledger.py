@@ -1,99 +1,74 @@
 """Prices one chain."""
 
-from collections.abc import Callable, Iterable
-from itertools import accumulate, pairwise
-from operator import attrgetter
-from typing import Any
+from msgspec.structs import replace
 
-from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.domain import owners
+from claude_audit.domain.bills import Tariff, add_bills
 from claude_audit.domain.logs import Chain, Request, Session
-from claude_audit.domain.spend import Account, Bill, Rebuild, Tariff
-from claude_audit.spend.prices import UNCOUNTED, UNPRICED, Prices
-from claude_audit.spend.rebuilds import find_rebuilds, write_price
-from claude_audit.spend.sources import attribute
+from claude_audit.domain.spend import Ledger, Rebuild
+from claude_audit.spend.billing import stretches_of
+from claude_audit.spend.prices import Prices
+from claude_audit.spend.rebuilds import find_rebuilds
+from claude_audit.spend.sources import attribute, lifetime_costs
 
-SHORTEST_TTL = min(TTL_SECONDS.values())
+UNKNOWN_AGENT = "of an unlogged type"
 
 
-def account(session: Session, chain: Chain, prices: Prices) -> Account:
+def ledger_of(session: Session, chain: Chain, prices: Prices) -> Ledger:
+    """The chain must have a counted request."""
     requests = chain.requests
     tariffs = prices.tariffs(requests)
-    bill = bill_of(zip(requests, tariffs, strict=True))
-    rebuilds = find_rebuilds(requests, tariffs)
+    stretches = stretches_of(requests, tariffs)
+    bill = add_bills([stretch.bill for stretch in stretches])
+    rebuilds = find_rebuilds(session, requests, tariffs)
+    token_costs = lifetime_costs(requests, tariffs, rebuilds)
+    carry = _carry(requests, tariffs, rebuilds)
+    times = [request.time for request in requests if request.counted]
     if chain.kind in ("main", "subagent"):
-        sources = attribute(requests, tariffs, rebuilds, bill)
+        sources = attribute(requests, token_costs, rebuilds, bill)
     else:
-        sources = {chain.kind: bill.usd or 0}
-    counted = [request for request in requests if request.counted]
-    times, carry = [request.time for request in counted], _carry(requests, tariffs, rebuilds)
-    contexts = [request.context for request in requests]
-    steps = enumerate(pairwise(requests), 1)
-    return Account(
+        sources = {chain.kind: bill.dollars.total}
+    return Ledger(
         session=session,
         chain=chain,
-        contexts=contexts,
-        peaks=list(accumulate(contexts, max)),
+        starter=_starter(session, chain),
+        bill=bill,
+        stretches=stretches,
+        start=min(times),
+        end=max(times),
         tariffs=tariffs,
         carry=carry,
         carry_total=sum(carry),
-        bill=bill,
-        span=(min(times), max(times)),
-        pauses=[index for index, (previous, request) in steps if request.time - previous.time > SHORTEST_TTL],
-        calls=[call for request in counted for call in request.calls],
+        token_costs=token_costs,
         rebuilds=rebuilds,
         sources=sources,
+        calls=[call for request in requests if request.calls and request.counted for call in request.calls],
     )
 
 
-def bill_of(priced: Iterable[tuple[Request, Tariff]]) -> Bill:
-    count = unpriced = final = read = write = fresh = output = 0
-    read_usd = write_usd = fresh_usd = output_usd = on_5m = on_1h = 0.0
-    for request, tariff in priced:
-        if tariff is UNCOUNTED:
-            continue
-        count += 1
-        unpriced += tariff is UNPRICED
-        final += request.final
-        read += request.read
-        write += request.write
-        fresh += request.input
-        output += request.output
-        read_usd += request.read * tariff.read
-        write_usd += (request.write - request.write_1h) * tariff.write_5m + request.write_1h * tariff.write_1h
-        fresh_usd += request.input * tariff.input
-        output_usd += request.output * tariff.output
-        on_5m += request.write * tariff.write_5m
-        on_1h += request.write * tariff.write_1h
-    dollars = (read_usd, write_usd, fresh_usd, output_usd)
-    return Bill(count, unpriced, count - final, (read, write, fresh, output), dollars, (on_5m, on_1h))
+def whole_conversation(session: Session, prices: Prices) -> Ledger:
+    """A session's main chain as it was logged, with what it shares with a fork or had outside the window."""
+    requests = [replace(request, counted=True) for request in session.conversation]
+    return ledger_of(session, Chain("main", requests), prices)
 
 
-def total(bills: list[Bill]) -> Bill:
-    def columns(name: str) -> tuple[Any, ...]:
-        return tuple(map(sum, zip(*map(attrgetter(name), [Bill(), *bills]), strict=True)))
-
-    return Bill(
-        requests=sum(bill.requests for bill in bills),
-        unpriced=sum(bill.unpriced for bill in bills),
-        partial=sum(bill.partial for bill in bills),
-        tokens=columns("tokens"),
-        dollars=columns("dollars"),
-        writes_on=columns("writes_on"),
-    )
-
-
-def bills_by(accounts: list[Account], group: Callable[[Account, Request], str]) -> dict[str, Bill]:
-    groups: dict[str, list[tuple[Request, Tariff]]] = {}
-    for entry in accounts:
-        for request, tariff in zip(entry.chain.requests, entry.tariffs, strict=True):
-            if request.counted:
-                groups.setdefault(group(entry, request), []).append((request, tariff))
-    return {name: bill_of(priced) for name, priced in groups.items()}
+def _starter(session: Session, chain: Chain) -> str:
+    if chain.kind == "main":
+        return owners.HEADLESS if session.headless else owners.PERSON
+    if chain.kind != "subagent":
+        return chain.kind
+    if chain.workflow_run:
+        return owners.WORKFLOW + (chain.workflow_name or chain.workflow_run)
+    agent = owners.AGENT + (chain.agent or UNKNOWN_AGENT)
+    return f"{agent} (depth {chain.depth})" if chain.depth > 1 else agent
 
 
 def _carry(requests: list[Request], tariffs: list[Tariff], rebuilds: list[Rebuild]) -> list[float]:
-    """A token is written when first sent or rebuilt, and read on every other request."""
-    carry = [t.read if r.read else write_price(r, t) for r, t in zip(requests, tariffs, strict=True)]
+    """A token is written when it is first sent or rebuilt, and read on every other request."""
+    carry = [
+        tariff.read if request.read else tariff.unread(request)
+        for request, tariff in zip(requests, tariffs, strict=True)
+    ]
     for index in (0, *(rebuild.index for rebuild in rebuilds)):
-        carry[index] = write_price(requests[index], tariffs[index])
+        carry[index] = tariffs[index].unread(requests[index])
     return carry

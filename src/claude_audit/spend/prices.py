@@ -3,90 +3,143 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
-from math import inf, prod
+from math import inf
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_audit.claude_code.models import Catalog, Price, canonical
-from claude_audit.domain.logs import Request
-from claude_audit.domain.spend import Tariff
+from claude_audit.domain.bills import Factors, Tariff
+from claude_audit.domain.logs import Request, Surcharge
 
 PER_TOKEN = 1e-6
-WRITE_5M, WRITE_1H = 1.25, 2
-# Two zero tariffs, told apart by identity: nothing to pay, and no known price.
-UNCOUNTED = Tariff(0, 0, 0, 0, 0)
-UNPRICED = Tariff(0, 0, 0, 0, 0)
+WRITE_5M = 1.25  # times the input price
+WRITE_1H = 2
+
+UNCOUNTED = Tariff(state="uncounted")
+UNPRICED = Tariff(state="unpriced")
 
 _BEDROCK_REGION = re.compile(r"(?:^|/)(us-gov|us|eu|au|jp|apac)\.anthropic\.")
 
-# (usual, for a long prompt, over how many tokens, until when, before a price cut, until when)
-type _Plan = tuple[Tariff, Tariff, float, float, Tariff, float]
+
+class _Schedule(Struct, frozen=True, kw_only=True):
+    """A model's tariffs, and when each applies."""
+
+    usual: Tariff
+    long: Tariff = UNPRICED
+    long_over: float = inf  # tokens of context
+    long_until: float = inf
+    earlier: Tariff = UNPRICED  # before a price cut
+    earlier_until: float = 0
+
+    def tariff(self, request: Request) -> Tariff:
+        if not request.counted:
+            return UNCOUNTED
+        if request.context > self.long_over and request.time < self.long_until:
+            return self.long
+        return self.earlier if request.time < self.earlier_until else self.usual
 
 
 class Prices:
-    def __init__(self, catalog: Catalog, overrides: Mapping[str, Price]) -> None:
-        self._catalog = catalog
+    """The catalog's prices, and those of the project's config, which replace them whole.
+
+    Bedrock's replies do not name their region, so it is taken from the `configured` model ids.
+    """
+
+    def __init__(
+        self, catalog: Catalog, overrides: Mapping[str, Price], configured: tuple[str, ...] = ()
+    ) -> None:
+        self.catalog = catalog
         self._overrides = {canonical(name): price for name, price in overrides.items()} | dict(overrides)
-        self._plans: dict[tuple[str, str], _Plan] = {}
+        self._regional = [model for model in configured if _BEDROCK_REGION.search(model)]
+        self._schedules: dict[tuple[str, tuple[Surcharge, ...], bool], _Schedule] = {}
 
     def knows(self, model: str) -> bool:
         return self._price(model) is not None
 
+    def base(self, model: str) -> Tariff:
+        """Today's tariff, with no surcharge."""
+        return self._schedule(model, (), on_bedrock=False).usual
+
     def tariffs(self, requests: list[Request], on_model: str | None = None) -> list[Tariff]:
         """One for each request: on its own model, or as if it had been sent to another."""
-        tariffs, model, surcharges = [], None, None
+        on_bedrock = bool(self._regional) and _may_be_bedrocks(requests[0])
+        tariffs = []
+        model = None
+        surcharges = None
         for request in requests:
             if request.model != model or request.surcharges != surcharges:
-                model, surcharges = request.model, request.surcharges
-                usual, long, over, long_until, earlier, earlier_until = self._plan(
-                    on_model or model, surcharges
-                )
-            if not request.counted:
-                tariffs.append(UNCOUNTED)
-            elif request.context > over and request.time < long_until:
-                tariffs.append(long)
-            else:
-                tariffs.append(earlier if request.time < earlier_until else usual)
+                model = request.model
+                surcharges = request.surcharges
+                schedule = self._schedule(on_model or model, surcharges, on_bedrock)
+            tariffs.append(schedule.tariff(request))
         return tariffs
 
     def _price(self, model: str) -> Price | None:
         own = self._overrides.get(model) or self._overrides.get(canonical(model))
-        return own or self._catalog.model(model).price
+        return own or self.catalog.model(model).price
 
-    def _plan(self, model: str, surcharges: str) -> _Plan:
-        if (model, surcharges) not in self._plans:
-            price, plan = self._price(model), (UNPRICED, UNPRICED, inf, 0.0, UNPRICED, 0.0)
-            if price:
-                factor, long, earlier = (
-                    self._factor(price, model, surcharges.split()),
-                    price.long,
-                    price.earlier,
-                )
-                usual = _tariff(price, price.read, factor, factor)
-                plan = (
-                    usual,
-                    _tariff(price, price.read, factor * long.input, factor * long.output) if long else usual,
-                    long.over if long else inf,
-                    _midnight(long.until) if long and long.until else inf,
-                    _tariff(price, earlier.read, factor, factor) if earlier else usual,
-                    _midnight(earlier.until) if earlier else 0,
-                )
-            self._plans[model, surcharges] = plan
-        return self._plans[model, surcharges]
+    def _schedule(self, model: str, surcharges: tuple[Surcharge, ...], on_bedrock: bool) -> _Schedule:
+        key = (model, surcharges, on_bedrock)
+        if key not in self._schedules:
+            self._schedules[key] = self._new_schedule(*key)
+        return self._schedules[key]
 
-    def _factor(self, price: Price, model: str, surcharges: list[str]) -> float:
-        if region := _BEDROCK_REGION.search(model):
-            surcharges.append("bedrock-gov" if region[1] == "us-gov" else "bedrock-region")
-        factors = self._catalog.factors if price.regional else {"batch": self._catalog.factors["batch"]}
-        return prod((factors | {"fast": price.fast or 1}).get(name, 1) for name in surcharges)
+    def _new_schedule(self, model: str, surcharges: tuple[Surcharge, ...], on_bedrock: bool) -> _Schedule:
+        price = self._price(model)
+        if not price:
+            return _Schedule(usual=UNPRICED)
+        spelling = self._as_configured(model) if on_bedrock else model
+        factors = Factors(
+            fast=price.fast if price.fast and "fast" in surcharges else 1,
+            region=self._region_factor(spelling, surcharges) if price.regional else 1,
+        )
+        discount = self.catalog.factors["batch"] if "batch" in surcharges else 1
+        return _schedule_of(price, factors, discount)
+
+    def _as_configured(self, model: str) -> str:
+        same = (spelling for spelling in self._regional if canonical(spelling) == canonical(model))
+        return next(same, model)
+
+    def _region_factor(self, spelling: str, surcharges: tuple[Surcharge, ...]) -> float:
+        factor = self.catalog.factors["us"] if "us" in surcharges else 1
+        if region := _BEDROCK_REGION.search(spelling):
+            factor *= self.catalog.factors["bedrock-gov" if region[1] == "us-gov" else "bedrock-region"]
+        return factor
 
 
-def _tariff(price: Price, read: float, prompt_factor: float, output_factor: float) -> Tariff:
-    scale = prompt_factor * PER_TOKEN
+def _may_be_bedrocks(request: Request) -> bool:
+    """Anthropic's own ids start msg_01, and such a session was not run with today's settings."""
+    return not request.key.startswith("msg_01")
+
+
+def _schedule_of(price: Price, factors: Factors, discount: float) -> _Schedule:
+    schedule = _Schedule(usual=_tariff(price, factors, discount))
+    if long := price.long:
+        with_long = replace(factors, long_prompt=long.input, long_output=long.output)
+        until = _midnight(long.until) if long.until else inf
+        schedule = replace(
+            schedule, long=_tariff(price, with_long, discount), long_over=long.over, long_until=until
+        )
+    if earlier := price.earlier:
+        tariff = _tariff(replace(price, read=earlier.read), factors, discount)
+        schedule = replace(schedule, earlier=tariff, earlier_until=_midnight(earlier.until))
+    return schedule
+
+
+def _tariff(price: Price, factors: Factors, discount: float) -> Tariff:
+    scale = factors.fast * factors.region * discount * PER_TOKEN
+    prompt_scale = scale * factors.long_prompt
+    write_5m = price.input * WRITE_5M if price.write_5m is None else price.write_5m
+    write_1h = price.input * WRITE_1H if price.write_1h is None else price.write_1h
     return Tariff(
-        price.input * scale,
-        price.output * output_factor * PER_TOKEN,
-        read * scale,
-        (price.input * WRITE_5M if price.write_5m is None else price.write_5m) * scale,
-        (price.input * WRITE_1H if price.write_1h is None else price.write_1h) * scale,
+        state="priced",
+        input=price.input * prompt_scale,
+        output=price.output * scale * factors.long_output,
+        read=price.read * prompt_scale,
+        write_5m=write_5m * prompt_scale,
+        write_1h=write_1h * prompt_scale,
+        factors=factors,
     )
 
 

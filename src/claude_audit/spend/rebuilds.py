@@ -2,9 +2,10 @@
 
 from itertools import pairwise
 
-from claude_audit.claude_code.cache import TTL_SECONDS
-from claude_audit.domain.logs import Request, ttl_used
-from claude_audit.domain.spend import Cause, Rebuild, Tariff
+from claude_audit.claude_code.cache import TTL_SECONDS, Ttl
+from claude_audit.domain.bills import Tariff
+from claude_audit.domain.logs import Request, Session, ttl_used
+from claude_audit.domain.spend import Cause, Rebuild
 
 LEAST_TOKENS = 2_000
 LEAST_SHARE = 0.05
@@ -12,48 +13,61 @@ API_LABELS: dict[str | None, Cause] = {"tools_changed": "tools", "model_changed"
 
 
 def expected_read(previous: Request, request: Request) -> int:
-    return min(previous.read + previous.write, request.context)
+    """What a warm cache would have given the request."""
+    return min(previous.cached, request.context)
 
 
-def write_price(request: Request, tariff: Tariff) -> float:
-    """What the request paid for a token that it did not read from the cache."""
-    if not request.write:
-        return tariff.input
-    return tariff.write_5m + (tariff.write_1h - tariff.write_5m) * request.write_1h / request.write
-
-
-def find_rebuilds(requests: list[Request], tariffs: list[Tariff]) -> list[Rebuild]:
+def find_rebuilds(session: Session, requests: list[Request], tariffs: list[Tariff]) -> list[Rebuild]:
     rebuilds = []
-    ttl, ttl_known_to = "5m", 0
+    ttl: Ttl = "5m"
+    ttl_known_to = 0
     for index, (previous, request) in enumerate(pairwise(requests), 1):
-        if previous.read + previous.write - request.read <= LEAST_TOKENS or not request.counted:
+        if previous.cached == request.read:  # as in 19 of 20 real requests
             continue
-        expected = expected_read(previous, request)
-        lost = expected - request.read
-        if lost <= LEAST_TOKENS or lost <= LEAST_SHARE * expected:
+        lost = _lost_tokens(previous, request)
+        if not lost or not request.counted:
             continue
-        tariff, gap = tariffs[index], request.time - previous.time
-        ttl, ttl_known_to = ttl_used(requests[ttl_known_to:index]) or ttl, index
-        written = min(lost, request.write)
-        usd = written * write_price(request, tariff) + (lost - written) * tariff.input - lost * tariff.read
-        cause = _cause(previous, request, gap > TTL_SECONDS[ttl])
-        rebuilds.append(Rebuild(index, previous, request, cause, lost, usd, ttl))
+        ttl = ttl_used(requests[ttl_known_to:index]) or ttl
+        ttl_known_to = index
+        rebuild = Rebuild(
+            session=session,
+            index=index,
+            previous=previous,
+            request=request,
+            cause=_cause(previous, request, ttl),
+            tokens=lost,
+            usd=_premium(request, tariffs[index], lost),
+            ttl=ttl,
+        )
+        rebuilds.append(rebuild)
     return rebuilds
 
 
-def _cause(previous: Request, request: Request, expired: bool) -> Cause:
-    if request.after_compaction:
-        return "compaction"
-    if request.model != previous.model or (
-        "fast" in request.surcharges and "fast" not in previous.surcharges
-    ):
-        return "model"
-    if expired:
-        return "idle"
-    if previous.effort and request.effort and previous.effort != request.effort:
-        return "effort"
-    if request.after_tool_change:
-        return "tools"
-    if request.version != previous.version:
-        return "version"
-    return API_LABELS.get(request.miss_label, "unknown")
+def _lost_tokens(previous: Request, request: Request) -> int:
+    """0 for a loss that is too small to be a rebuild."""
+    expected = expected_read(previous, request)
+    lost = expected - request.read
+    return lost if lost > LEAST_TOKENS and lost > LEAST_SHARE * expected else 0
+
+
+def _premium(request: Request, tariff: Tariff, lost: int) -> float:
+    """What the lost tokens cost above the read price."""
+    written = min(lost, request.write)
+    paid = written * tariff.unread(request) + (lost - written) * tariff.input
+    return paid - lost * tariff.read
+
+
+def _cause(previous: Request, request: Request, ttl: Ttl) -> Cause:
+    """The first that fits."""
+    went_fast = "fast" in request.surcharges and "fast" not in previous.surcharges
+    efforts = {previous.effort, request.effort} - {None}
+    fits: dict[Cause, bool] = {
+        "compaction": "compaction" in request.signs,
+        "model": request.model != previous.model or went_fast,
+        "idle": request.time - previous.time > TTL_SECONDS[ttl],
+        "effort": len(efforts) > 1,
+        "tools": "tool change" in request.signs,
+        "version": request.version != previous.version,
+    }
+    labelled = API_LABELS.get(request.miss_label, "unknown")
+    return next((cause for cause, does_fit in fits.items() if does_fit), labelled)

@@ -1,0 +1,53 @@
+"""Turns the names that logs use into those that a report shows."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from claude_audit.claude_code.tools import server_of
+from claude_audit.domain import owners
+from claude_audit.domain.logs import OfferedTools
+from claude_audit.domain.place import Place
+
+_NAMED_BY_PATH = (owners.FILE, owners.MEMORY)
+
+
+class Names:
+    """A log knows tools and absolute paths. Only the setup knows servers, and where the reader stands."""
+
+    def __init__(self, place: Place | None = None, servers: Collection[str] = ()) -> None:
+        self._place = place
+        self._servers = servers
+        self._sources: dict[str, str] = {}
+        self._tools: dict[OfferedTools, dict[str, list[str]]] = {}
+
+    def source(self, logged: str) -> str:
+        """An MCP tool becomes its server, and a path is shortened."""
+        if logged not in self._sources:
+            self._sources[logged] = self._renamed(logged)
+        return self._sources[logged]
+
+    def server(self, tool: str) -> str:
+        return server_of(tool, self._servers)
+
+    def tools_by_server(self, offered: OfferedTools) -> dict[str, list[str]]:
+        if offered not in self._tools:
+            servers: dict[str, list[str]] = {}
+            for tool in offered.names.splitlines():
+                servers.setdefault(self.server(tool), []).append(tool)
+            self._tools[offered] = servers
+        return self._tools[offered]
+
+    def path(self, logged: str) -> str:
+        if not self._place:
+            return logged
+        # Nearly every path is in the project, and pathlib would be slow on thousands of them.
+        inside = logged.removeprefix(f"{self._place.cwd}/")
+        return inside if inside != logged else self._place.show(Path(logged))
+
+    def _renamed(self, logged: str) -> str:
+        if logged.startswith(owners.MCP):
+            return owners.MCP + self.server(logged.removeprefix(owners.MCP))
+        for prefix in _NAMED_BY_PATH:
+            if logged.startswith(prefix):
+                return prefix + self.path(logged.removeprefix(prefix))
+        return logged

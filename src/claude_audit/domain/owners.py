@@ -1,0 +1,40 @@
+"""The names of the three owners of every dollar: its trigger, its source and its price."""
+
+# Triggers: who asked for a request.
+PERSON = "your prompts"
+HEADLESS = "headless caller"
+SPAWNED = "sessions started after your turns"
+SCHEDULE = "schedule"
+BACKGROUND = "background task notices"
+TEAMMATE = "teammate messages"
+IDLE_NOTICE = "idle teammate notices"
+AGENT = "agent: "
+WORKFLOW = "workflow: "
+HOOK = "hook: "  # also a source
+
+# Sources: what the tokens were. One that ends in a colon is followed by a name.
+PREFIX = "start-up prefix"
+PROMPTS = "prompts"
+IMAGES = "pasted images"
+OUTPUT = "output"
+REREAD_OUTPUT = "re-read output"
+THINKING = "thinking"
+SUMMARIES = "compaction summaries"
+REBUILDS = "cache rebuilds"
+UNCACHED = "history sent uncached"
+UNATTRIBUTED = "not attributable"
+TOOL = "tool: "
+SHELL_OUTPUT = "shell: "
+MCP = "mcp: "
+FILE = "file: "
+MEMORY = "memory: "
+SKILL = "skill: "
+REMINDER = "reminder: "
+
+# Prices: the base price, or a premium.
+BASE_PRICE = "base price"
+REBUILD_PREMIUM = "rebuilt cache"
+UNCACHED_PREMIUM = "uncached input"
+FAST_PREMIUM = "fast mode"
+LONG_PREMIUM = "long prompts"
+REGION_PREMIUM = "region"

@@ -1,0 +1,131 @@
+"""Follows tool calls from their use to their result."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from claude_audit.claude_code import tools
+from claude_audit.claude_code.agents import GENERAL_PURPOSE
+from claude_audit.claude_code.records import Block, Record, ToolInput, ToolResult
+from claude_audit.domain import owners
+from claude_audit.domain.events import AgentLaunch, BackgroundJob, Event, LoopCreated, WakeUp
+from claude_audit.domain.logs import Request
+from claude_audit.formats.loose import typed
+from claude_audit.logs.commands import command_label
+from claude_audit.logs.thread import Thread
+from claude_audit.logs.values import as_name, as_path, part_decoder, time_of
+
+HEAVIEST_RESULT = 60_000
+
+_decode_input = part_decoder(ToolInput)
+_decode_result = part_decoder(ToolResult)
+
+
+class Call(Struct, gc=False):
+    """A call that waits for its result."""
+
+    tool: str
+    source: str  # what the result counts as
+    path: str = ""
+    argument: str = ""  # the agent's type, or the task's cron
+
+
+_UNKNOWN_CALL = Call("", owners.TOOL + "unknown")
+_RESULTS_TO_READ = tools.AGENT_TOOLS | {tools.TOOL_SEARCH, tools.CRON_CREATE, tools.WORKFLOW}
+
+
+class Calls:
+    """The tool calls of one log."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str | None, Call] = {}
+        self.agent_types: dict[str, str] = {}  # by agent id
+        self.workflow_names: dict[str, str] = {}  # by run id
+        self._events: dict[str | None, list[Event]] = defaultdict(list)  # by call id
+
+    def events(self) -> list[Event]:
+        return [event for events in self._events.values() for event in events]
+
+    def use(self, block: Block, request: Request) -> None:
+        """Notes a call that `request` made."""
+        tool = block.name or ""
+        if tool in tools.SHELL_TOOLS:
+            call = self._shell(tool, block, request)
+        elif tool in tools.FILE_TOOLS:
+            call = Call(tool, owners.TOOL + tool, as_path(_decode_input(block.input).file_path))
+        elif tool.startswith(tools.MCP_PREFIX):
+            call = Call(tool, owners.MCP + as_name(tool))
+            request.calls += (call.source,)
+        elif tool in tools.AGENT_TOOLS:
+            call = self._agent(tool, block, request)
+        else:
+            call = self._other(tool, block, request)
+        self.by_id[block.id] = call
+
+    def _launched(self, block: Block, request: Request) -> ToolInput:
+        """The input of a call that may be left running."""
+        arguments = _decode_input(block.input)
+        if arguments.run_in_background is True:
+            self._events[block.id].append(BackgroundJob(request.time, block.id or ""))
+        return arguments
+
+    def _shell(self, tool: str, block: Block, request: Request) -> Call:
+        arguments = self._launched(block, request)
+        return Call(tool, owners.SHELL_OUTPUT + command_label(typed(str, arguments.command)))
+
+    def _agent(self, tool: str, block: Block, request: Request) -> Call:
+        agent = as_name(self._launched(block, request).subagent_type) or GENERAL_PURPOSE
+        request.calls += (owners.AGENT + agent,)
+        self._events[block.id].append(AgentLaunch(request.time, block.id or "", agent))
+        return Call(tool, owners.TOOL + tool, argument=agent)
+
+    def _other(self, tool: str, block: Block, request: Request) -> Call:
+        call = Call(tool, owners.TOOL + as_name(tool))
+        if tool == tools.SKILL:
+            skill = typed(str, _decode_input(block.input).skill).removeprefix("/")
+            call.source = "skills"
+            request.calls += (owners.SKILL + as_name(skill),)
+        elif tool == tools.CODE_MODE:
+            request.calls += (call.source,)
+        elif tool == tools.CRON_CREATE:
+            call.argument = typed(str, _decode_input(block.input).cron)
+        elif tool == tools.MONITOR:
+            self._events[block.id].append(BackgroundJob(request.time, block.id or ""))
+        elif tool == tools.SCHEDULE_WAKE_UP:
+            self._wake_up(block, request)
+        return call
+
+    def _wake_up(self, block: Block, request: Request) -> None:
+        asked = _decode_input(block.input).delay_seconds
+        if isinstance(asked, int):
+            delay = min(max(asked, tools.WAKE_UP_SECONDS[0]), tools.WAKE_UP_SECONDS[-1])
+            self._events[block.id].append(WakeUp(request.time, block.id or "", delay))
+
+    def result(self, record: Record, block: Block, thread: Thread) -> None:
+        """Puts a call's result into the thread."""
+        call = self.by_id.get(block.tool_use_id, _UNKNOWN_CALL)
+        size = min(len(block.content) + 1, HEAVIEST_RESULT)
+        thread.receive(call.source, size, call.path)
+        if block.is_error:
+            self._events.pop(block.tool_use_id, None)  # nothing was launched
+        if call.tool in _RESULTS_TO_READ:
+            self._read_result(record, block, call, thread)
+
+    def _read_result(self, record: Record, block: Block, call: Call, thread: Thread) -> None:
+        if call.tool == tools.TOOL_SEARCH:
+            thread.mark("tool change")
+            return
+        result = _decode_result(record.tool_use_result)
+        if call.tool == tools.WORKFLOW:
+            self.workflow_names[as_name(result.run_id)] = as_name(result.workflow_name)
+        elif call.tool in tools.AGENT_TOOLS:
+            self.agent_types[as_name(result.agent_id)] = call.argument
+        elif job := as_name(result.id):
+            created = LoopCreated(
+                time=time_of(record.timestamp),
+                id=block.tool_use_id or "",
+                job=job,
+                cron=call.argument or None,
+                recurring=result.recurring is not False,
+            )
+            self._events[block.tool_use_id].append(created)

@@ -1,0 +1,77 @@
+"""Tells who wrote a prompt: the person, a hook, a schedule, a background task or a teammate."""
+
+import re
+
+from claude_audit.claude_code import records
+from claude_audit.claude_code.records import Block, Record
+from claude_audit.domain import owners
+from claude_audit.domain.events import Fire
+from claude_audit.formats.loose import dig
+from claude_audit.logs.thread import Thread
+from claude_audit.logs.values import as_name, stamp
+
+OPENING = 400  # characters: enough to tell what kind of prompt it is
+
+_SLASH_COMMAND = re.compile(r"<command-name>/?([\w:.-]{1,100})<")
+_HOOK_FEEDBACK = re.compile(r"(\w{1,30}) hook feedback:")
+_DESKTOP_TASK_NAME = re.compile(r'name=\\?"([\w.-]{1,100})\\?"')
+
+
+def opening_of(block: Block) -> str:
+    """The start of a text block, without decoding the rest."""
+    return bytes(memoryview(block.text)[1:OPENING]).decode(errors="replace")
+
+
+def take_prompt(record: Record, opening: str, size: int, thread: Thread) -> Fire | None:
+    """Puts a prompt into the thread. A Desktop task's is the only record of its fire."""
+    meta_name = "skills" if record.source_tool_use_id or thread.calls else "reminders and attachments"
+    thread.receive(meta_name if record.is_meta and not record.scheduled_task_id else owners.PROMPTS, size)
+    if command := _SLASH_COMMAND.search(opening):
+        thread.calls += (owners.SKILL + command[1],)
+    if opening.startswith(records.RESUME_PROMPT):
+        thread.mark("resume")
+    if opening.startswith(records.DESKTOP_TASK):
+        return _desktop_fire(record, opening, thread)
+    _note_trigger(record, opening, thread)
+    return None
+
+
+def _desktop_fire(record: Record, opening: str, thread: Thread) -> Fire:
+    name = _DESKTOP_TASK_NAME.search(opening)
+    job = name[1] if name else "a Desktop task"
+    thread.begin_turn(owners.SCHEDULE, job)
+    return Fire(*stamp(record), job)
+
+
+def _note_trigger(record: Record, opening: str, thread: Thread) -> None:
+    if record.is_compact_summary:
+        thread.mark("compaction")
+    elif event := blocking_event(record, opening):
+        thread.begin_turn(owners.HOOK + event)
+    elif record.scheduled_task_id or record.turn_origin == "scheduled":
+        # The fire stands just before its prompt, and has named the job.
+        thread.begin_turn(owners.SCHEDULE, thread.job or as_name(record.scheduled_task_id) or None)
+    elif notice := _notice(record, opening, thread):
+        thread.begin_turn(notice)
+    elif not record.is_meta:
+        thread.begin_turn("")
+
+
+def blocking_event(record: Record, opening: str) -> str | None:
+    """The event of the hook that wrote this prompt to keep the turn going."""
+    feedback = _HOOK_FEEDBACK.match(opening)
+    event = feedback[1] if feedback else as_name(dig(record.hook_feedback, "event"))
+    return event if event in records.CONTINUING_EVENTS else None
+
+
+def _notice(record: Record, opening: str, thread: Thread) -> str | None:
+    from_teammate = records.TEAMMATE_MESSAGE in opening
+    if from_teammate and records.IDLE_NOTICE in opening:
+        return owners.IDLE_NOTICE
+    if thread.is_subagent:
+        return None  # whatever it is told is part of its own work
+    if from_teammate:
+        return owners.TEAMMATE
+    if dig(record.origin, "kind") == "task-notification" or opening.startswith(records.TASK_NOTICE):
+        return owners.BACKGROUND
+    return None

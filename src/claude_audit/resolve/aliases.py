@@ -1,0 +1,86 @@
+"""The id that Claude Code sends for an alias, on this provider and this version."""
+
+from collections.abc import Sequence
+
+from claude_audit.claude_code.models import (
+    DEFAULT_ALIAS,
+    INHERIT,
+    MODES,
+    PROVIDERS,
+    Catalog,
+    Provider,
+    bare,
+    canonical,
+    family,
+)
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.variables import alias_pin
+from claude_audit.claude_code.versions import CHECKED_VERSION
+from claude_audit.domain.client import Client
+from claude_audit.domain.logs import Session
+from claude_audit.domain.origin import Sourced
+from claude_audit.domain.settings import Settings
+
+
+class Situation:
+    """What every resolver goes by: the settings, the client and the logs, newest first."""
+
+    def __init__(
+        self, settings: Settings, catalog: Catalog, client: Client, sessions: Sequence[Session]
+    ) -> None:
+        self.settings = settings
+        self.catalog = catalog
+        self.client = client
+        self.sessions = sessions
+        self.newest = sessions[0] if sessions else None
+        self.provider = _provider(settings)
+        self.logged_model = self._logged_model()
+
+    @property
+    def default_alias(self) -> str:
+        return self.catalog.aliases[self.provider.value][DEFAULT_ALIAS]
+
+    def id_of(self, name: str, *, planning: bool = False) -> str:
+        """The id that is sent for an alias or a model name."""
+        alias = self._alias(bare(name), planning)
+        is_alias = alias != DEFAULT_ALIAS and alias in self.catalog.aliases[self.provider.value]
+        model = self._target(alias) if is_alias else bare(name)
+        return str(self.settings.value(Setting.MODEL_OVERRIDES, model) or model)
+
+    def allows(self, name: str) -> bool:
+        """Claude Code passes over a choice that `availableModels` does not list."""
+        if name == INHERIT or not self.settings.get(Setting.AVAILABLE_MODELS):
+            return True
+        model = self.id_of(name)
+        entries = tuple(entry.lower() for entry in self.settings.names(Setting.AVAILABLE_MODELS))
+        return name.lower() in entries or family(model) in entries or canonical(model).startswith(entries)
+
+    def _alias(self, name: str, planning: bool) -> str:
+        alias = name.lower()
+        if mode := MODES.get(alias):
+            knows_spelling = name == alias  # plan mode knows only the lower-case one
+            alias = mode.in_plan_mode if planning and knows_spelling else mode.usually
+        if self.provider.value == "anthropic":
+            return self.catalog.retired.get(alias, alias)
+        return alias
+
+    def _target(self, alias: str) -> str:
+        if pinned := self.settings.variable(alias_pin(alias)):
+            return bare(pinned.value)
+        if self.logged_model and family(self.logged_model) == alias:
+            return self.logged_model
+        return self.catalog.aliases[self.provider.value][alias]
+
+    def _logged_model(self) -> str | None:
+        """Aliases move between versions, so on any but the checked one the log knows better."""
+        if not self.newest or self.client.version == CHECKED_VERSION:
+            return None
+        last = self.newest.conversation[-1]
+        return last.model if last.version == self.client.version else None
+
+
+def _provider(settings: Settings) -> Sourced[Provider]:
+    for variable, provider in PROVIDERS.items():
+        if turned_on := settings.switch(variable):
+            return Sourced(provider, turned_on)
+    return Sourced("anthropic")

@@ -1,0 +1,84 @@
+"""The settings that can be given for each model: effort, and the window for compaction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from claude_audit.claude_code.models import Traits, canonical
+from claude_audit.claude_code.settings import CHOICES, COMPACT_WINDOWS, EFFORTS, Setting
+from claude_audit.claude_code.variables import Variable
+from claude_audit.domain.origin import Origin, Sourced
+from claude_audit.domain.setup import Compaction
+from claude_audit.formats.loose import dig, typed
+from claude_audit.resolve.aliases import Situation
+
+NO_EFFORT = ("auto", "unset")
+STEP_DOWN = "high"  # for a level that the model lacks
+
+
+def effort(situation: Situation, model: str) -> Sourced[str | None]:
+    """The level that is sent, if any is."""
+    traits = situation.catalog.model(model).traits
+    if traits.effort is None:
+        return Sourced(None)
+    caps = [cap for cap in _values(situation, model, Setting.MAX_EFFORT_LEVEL) if cap.value in EFFORTS]
+    asked = _asked_effort(situation, model, traits) or Sourced(traits.effort)
+    if asked.value in NO_EFFORT:
+        if not caps:
+            return Sourced(None, asked.origin)
+        asked = Sourced(traits.effort, asked.origin)
+    level = min([asked, *caps], key=lambda found: EFFORTS.index(found.value))
+    return Sourced(STEP_DOWN if level.value in traits.lacks_effort else level.value, level.origin)
+
+
+def _asked_effort(situation: Situation, model: str, traits: Traits) -> Sourced[str] | None:
+    variable = situation.settings.variable(Variable.EFFORT_LEVEL)
+    if variable and variable.value.lower() in (*EFFORTS, *NO_EFFORT):
+        return Sourced(variable.value.lower(), variable.origin)
+    for found in _values(situation, model, Setting.EFFORT_LEVEL):
+        is_users_top_level = found.origin.scope == "user" and len(found.origin.keys) == 1
+        if found.value in CHOICES[Setting.EFFORT_LEVEL] and not (
+            is_users_top_level and traits.ignores_user_effort
+        ):
+            return found
+    return None
+
+
+def compaction(situation: Situation, model: str, model_window: int) -> Compaction:
+    return Compaction(
+        model_window=model_window,
+        window=_compaction_window(situation, model),
+        percent=situation.settings.number(Variable.AUTO_COMPACT_PERCENT),
+        turned_off=tuple(_compaction_stoppers(situation)),
+    )
+
+
+def _compaction_window(situation: Situation, model: str) -> Sourced[int] | None:
+    if variable := situation.settings.number(Variable.AUTO_COMPACT_WINDOW):
+        return variable
+    for found in _values(situation, model, Setting.AUTO_COMPACT_WINDOW):
+        if isinstance(found.value, int) and found.value in COMPACT_WINDOWS:
+            return found
+    return None
+
+
+def _compaction_stoppers(situation: Situation) -> Iterator[Origin]:
+    enabled = situation.settings.get(Setting.AUTO_COMPACT_ENABLED)
+    if enabled and enabled.value is False:
+        yield enabled.origin
+    elif not enabled and dig(situation.settings.state.data, Setting.AUTO_COMPACT_ENABLED) is False:
+        yield situation.settings.state.origin(Setting.AUTO_COMPACT_ENABLED)  # where /config once kept it
+    for variable in (Variable.DISABLE_AUTO_COMPACT, Variable.DISABLE_COMPACT):
+        if turned_on := situation.settings.switch(variable):
+            yield turned_on
+
+
+def _values(situation: Situation, model: str, key: Setting) -> Iterator[Sourced[Any]]:
+    """A key's values by precedence. In one file, the model's own entry beats the top level."""
+    for layer in situation.settings.layers:
+        entries = typed(dict, layer.data, Setting.MODEL_SETTINGS)
+        names = [name for name in entries if canonical(situation.id_of(name)) == canonical(model)]
+        names.sort(key=len, reverse=True)  # an id beats an alias
+        for keys in [*((Setting.MODEL_SETTINGS, name, key) for name in names), (key,)]:
+            value = dig(layer.data, *keys)
+            if value is not None:
+                yield Sourced(value, layer.origin(*keys))
