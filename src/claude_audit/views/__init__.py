@@ -1,0 +1,1 @@
+"""Works out the figures that a command shows. `render` lays them out."""
