@@ -1,34 +1,158 @@
 """What a change does to the setup."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from claude_audit.checker import GREEN, Context
+from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Fix, Origin
 from claude_audit.checks.common import rule
-from claude_audit.domain.finding import Cost, Finding
+from claude_audit.domain.comparison import Comparison, Dearer, DearerKind, FileChange, Loosening, Unmeasured
 from claude_audit.words import counted
+
+MOST_FILES_NAMED = 10
+
+
+class _Wording(NamedTuple):
+    """Templates, with the fields of a Dearer and the place where it is set."""
+
+    text: str
+    fix: str
+
+
+_DEARER: dict[DearerKind, _Wording] = {
+    "model": _Wording("This change moves every session to {after}", "Keep {before} as the model in {where}"),
+    "agent-model": _Wording("Agent {name} moves to {after}", "Keep {before} as the model in {where}"),
+    "effort": _Wording("This change raises the effort to {after}", "Keep the effort at {before} in {where}"),
+    "fast-mode": _Wording("This change turns on fast mode", "Leave fast mode off in {where}"),
+    "always-load": _Wording(
+        "MCP server {name} now has alwaysLoad, so its tools are sent with every request",
+        "Remove alwaysLoad from {name} in {where}",
+    ),
+    "hook-text": _Wording(
+        "A new {name} hook adds text to the context", "Check how much the {name} hook in {where} prints"
+    ),
+    "hook-model": _Wording(
+        "A new {name} hook calls a model", "Check how often the {name} hook in {where} fires"
+    ),
+    "hook-unknown": _Wording(
+        "A new {name} hook could not be followed: whether it calls a model is UNKNOWN",
+        "Check what the {name} hook in {where} runs",
+    ),
+}
 
 
 @rule
 def startup_change(ctx: Context) -> Iterator[Finding]:
-    if not ctx.base:
+    base = ctx.base
+    if base is None:
         return
-    changes = ctx.base.changes(ctx.setup)
-    added, before = sum(new - old for old, new in changes.values()), sum(ctx.base.tokens.values())
-    text = f"adds {counted(added, 'token')} to" if added >= 0 else f"removes {counted(-added, 'token')} from"
-    files = "".join(f"; {ctx.where(path)} {new - old:+,}" for path, (old, new) in list(changes.items())[:10])
-    more = f"; and {len(changes) - 10} more" if len(changes) > 10 else ""
-    yield ctx.finding(
+    yield _total_row(ctx, base)
+    for unmeasured in base.unmeasured:
+        yield _unmeasured_row(ctx, unmeasured, base.revision)
+    for dearer in base.dearer:
+        yield _dearer_row(ctx, dearer)
+    for loosening in base.loosenings:
+        yield _loosening_row(ctx, loosening, base.config)
+    unknown = {unmeasured.path for unmeasured in base.unmeasured}
+    for path, change in base.changes(ctx.setup).items():
+        if path not in unknown:
+            yield _file_row(ctx, path, change)
+
+
+def _total_row(ctx: Context, base: Comparison) -> Finding:
+    added = base.added_tokens(ctx.setup)
+    if added is None:
+        evidence = f"{counted(len(base.unmeasured), 'input')} not measured since {base.revision}"
+        return ctx.finding(
+            AMBER, "What this change adds to every request is UNKNOWN", evidence, subject="total"
+        )
+    before = sum(base.tokens.values())
+    parts = [f"{before:,} → {before + added:,} since {base.revision}", *_largest_changes(ctx, base)]
+    effect = (
+        f"adds {counted(added, 'token')} to" if added >= 0 else f"removes {counted(-added, 'token')} from"
+    )
+    return ctx.finding(
         GREEN,
-        f"This change {text} every request",
-        f"{before:,} → {before + added:,} since {ctx.base.revision}{files}{more}",
+        f"This change {effect} every request",
+        "; ".join(parts),
         subject="total",
         cost=Cost(tokens=added, basis="counted") if added > 0 else None,
         headline=True,
     )
-    for path, (old, new) in changes.items():
-        yield ctx.finding(
-            GREEN,
-            f"{path.name} changes by {new - old:+,} tokens",
-            f"{ctx.where(path)}: {old:,} → {new:,}",
-            at=path,
+
+
+def _largest_changes(ctx: Context, base: Comparison) -> list[str]:
+    named = [f"{ctx.where(path)} {change.added:+,}" for path, change in base.changes(ctx.setup).items()]
+    if len(named) <= MOST_FILES_NAMED:
+        return named
+    return [*named[:MOST_FILES_NAMED], f"and {len(named) - MOST_FILES_NAMED} more"]
+
+
+def _file_row(ctx: Context, path: Path, change: FileChange) -> Finding:
+    evidence = f"{ctx.where(path)}: {change.before:,} → {change.after:,}"
+    return ctx.finding(GREEN, f"{path.name} changes by {change.added:+,} tokens", evidence, at=path)
+
+
+def _unmeasured_row(ctx: Context, unmeasured: Unmeasured, revision: str) -> Finding:
+    where = ctx.where(unmeasured.path)
+    if unmeasured.not_fetched:
+        evidence = f"{where} at {revision}. {unmeasured.cause}"
+        action = (
+            f"Fetch {where} as it was at {revision}: git diff --stat {revision}, or git fetch in a submodule"
         )
+    else:
+        evidence = f"{where}. {unmeasured.cause}"
+        action = f"Make {where} readable, or check it out, so that the change can be measured"
+    return ctx.finding(
+        RED,
+        "This change touches a start-up input whose size is UNKNOWN",
+        evidence,
+        at=unmeasured.path,
+        detail="unmeasured",
+        fix=Fix(action=action, kind="cause"),
+    )
+
+
+def _dearer_row(ctx: Context, dearer: Dearer) -> Finding:
+    where = ctx.where(dearer.origin)
+    fields = {"name": dearer.name, "before": dearer.before, "after": dearer.after, "where": where}
+    wording = _DEARER[dearer.kind]
+    return ctx.finding(
+        AMBER,
+        wording.text.format_map(fields),
+        _dearer_evidence(dearer, where),
+        at=dearer.origin,
+        detail=f"{dearer.kind} {dearer.name}".strip(),
+        fix=wording.fix.format_map(fields),
+    )
+
+
+def _dearer_evidence(dearer: Dearer, where: str) -> str:
+    if not dearer.after:
+        return where
+    step = f"{where}: {dearer.before} → {dearer.after}"
+    if dearer.kind == "effort":
+        return step
+    if dearer.price_ratio is None:
+        return f"{step}, price UNKNOWN"
+    return f"{step}, {dearer.price_ratio:.1f} times the price"
+
+
+def _loosening_row(ctx: Context, loosening: Loosening, config: Path | None) -> Finding:
+    origin = Origin(config, loosening.line)
+    return ctx.finding(
+        AMBER,
+        "This change loosens the config, and is still judged by the base's",
+        f"{ctx.where(origin)}: {_loosening_words(loosening)}",
+        at=origin,
+        detail=f"{loosening.kind} {loosening.subject} {loosening.name}".strip(),
+    )
+
+
+def _loosening_words(loosening: Loosening) -> str:
+    if loosening.kind == "ignore":
+        return f"ignores more of {loosening.subject}"
+    if loosening.kind == "price":
+        return f"lowers the price of {loosening.subject}"
+    step = f"from {loosening.before:,.13g} to {loosening.after:,.13g}"
+    return f"raises {loosening.subject} {loosening.name} {step}"

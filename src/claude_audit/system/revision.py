@@ -15,6 +15,7 @@ from claude_audit.system.git.checkout import (
     Checkout,
     NotCheckedOut,
     is_checked_out,
+    with_folders,
 )
 from claude_audit.system.git.entry import Entry, Mode
 from claude_audit.system.git.objects import NotFetched, Objects, Tree
@@ -51,6 +52,7 @@ class RevisionFiles(WorkingTree):
         self.not_fetched: set[Path] = set()  # the paths that failed because the clone lacks an object
         self._programs = programs
         self._tree_id = tree_id
+        self._walked: set[str] | None = None
         self._repositories = [Objects(programs, checkout.top)]
         self._nodes: dict[str, _Node | None] = {"": _Node(Entry(Mode.FOLDER, tree_id), self._repositories[0])}
 
@@ -63,6 +65,14 @@ class RevisionFiles(WorkingTree):
         if isinstance(error, NotFetched):
             self.not_fetched.add(path)
         super().report_failure(path, error)
+
+    def narrow_walk(self, wanted: Iterable[Path]) -> None:
+        """Keep a walk of the whole project to the folders that hold these paths or a changed one.
+
+        `entries` then marks no other name as a folder. Each can still be opened by its path.
+        """
+        names = [*filter(None, map(self._checkout.name_of, wanted)), *self._staged_changes]
+        self._walked = {folder for name in names for folder in with_folders(name)}
 
     def differs(self, real: Path) -> bool:
         """Whether the working tree differs from the revision at or below this path, readable or not."""
@@ -113,6 +123,9 @@ class RevisionFiles(WorkingTree):
         return folder.tree()
 
     def _shares(self, name: str) -> bool:
+        return self._is_committed(name) or self._checkout.shares(name)
+
+    def _is_committed(self, name: str) -> bool:
         try:
             return self._node(name) is not None
         except OSError:
@@ -121,7 +134,7 @@ class RevisionFiles(WorkingTree):
     def _name_in_revision(self, real: Path) -> str | None:
         """None if the disk answers for this path."""
         name = self._checkout.name_of(real)
-        if name is None or self._shares(name):
+        if name is None or self._is_committed(name):
             return name
         is_personal = os.path.lexists(real) and not self._checkout.shares(name)
         return None if is_personal else name
@@ -160,7 +173,11 @@ class RevisionFiles(WorkingTree):
             return super()._entries(real)
         node = self._node(name)
         committed = self._tree(node, name).names() if node else {}
-        return list((committed | self._personal_entries(real, name, committed)).items())
+        entries = committed | self._personal_entries(real, name, committed)
+        return [(child, is_folder and self._is_walked(name, child)) for child, is_folder in entries.items()]
+
+    def _is_walked(self, folder: str, child: str) -> bool:
+        return self._walked is None or posixpath.join(folder, child) in self._walked
 
     def _personal_entries(self, folder: Path, name: str, committed: Iterable[str]) -> dict[str, bool]:
         """What else the folder holds on disk: files that are not shared, and folders, which may hold some."""

@@ -66,7 +66,7 @@ class Checkout:
     def require_submodule(self, name: str) -> None:
         """Raises NotCheckedOut if this name is, or lies in, a submodule that is absent."""
         owner, own_name = self._owner(f"{name}/")
-        for folder in _with_folders(own_name.rstrip("/")):
+        for folder in with_folders(own_name.rstrip("/")):
             if owner._is_submodule(folder):
                 raise NotCheckedOut(ABSENT_SUBMODULE)
 
@@ -106,7 +106,7 @@ def is_checked_out(submodule: Path) -> bool:
     return os.path.exists(submodule / ".git")
 
 
-def _with_folders(name: str) -> list[str]:
+def with_folders(name: str) -> list[str]:
     """For a/b/c, that is a, a/b and a/b/c."""
     parts = name.split("/")
     return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]

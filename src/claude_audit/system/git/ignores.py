@@ -17,6 +17,8 @@ class Ignores:
 
     def match(self, name: str) -> bool:
         """Whether git ignores this name while it is untracked. None of its folders may be a link."""
+        if "\0" in name:
+            return False
         # Without ./ a leading colon would be read as pathspec magic.
         answer = self._git.ask(b"./" + os.fsencode(name) + b"\0")
         _source, _line, pattern, echoed_name = (_field(answer) for _ in range(4))

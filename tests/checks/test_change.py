@@ -1,0 +1,105 @@
+"""The rows of startup-change."""
+
+import pytest
+
+from tests.checkouts import LINE, SMALL, gate
+
+SETTINGS = ".claude/settings.json"
+AGENT = ".claude/agents/a.md"
+
+
+def settings(**keys):
+    return {SETTINGS: keys}
+
+
+def hooks(event, *handlers):
+    return settings(hooks={event: [{"hooks": list(handlers)}]})
+
+
+def command(text):
+    return {"type": "command", "command": text}
+
+
+def server(**keys):
+    return {".mcp.json": {"mcpServers": {"db": {"command": "db", **keys}}}}
+
+
+def agent(model):
+    return {AGENT: f"---\nname: a\ndescription: d\nmodel: {model}\n---\n"}
+
+
+def rows(machine, before, after):
+    machine.commit(SMALL | before).write(after)
+    return machine.findings("startup-change", "--scope", "project", "--base", "HEAD")
+
+
+def flagged(machine, before, after):
+    return [row for row in rows(machine, before, after) if row["severity"] != "GREEN"]
+
+
+NOTES = command("cat notes.md")
+DEARER = {
+    "model": (settings(model="haiku"), settings(model="opus"), "claude-opus"),
+    "unset model": (settings(model="haiku"), settings(), "claude-haiku"),
+    "unpriced model": (settings(model="opus"), settings(model="claude-opus-99"), "UNKNOWN"),
+    "agent": (agent("haiku"), agent("inherit"), "Agent a"),
+    "effort": (settings(effortLevel="low"), settings(effortLevel="medium"), "low → medium"),
+    "fast mode": (settings(fastMode=False), settings(fastMode=True), "fast mode"),
+    "alwaysLoad": (server(), server(alwaysLoad=True), "alwaysLoad"),
+    "injecting hook": (settings(), hooks("SessionStart", NOTES), "SessionStart hook"),
+    "second hook": (
+        hooks("SessionStart", NOTES),
+        hooks("SessionStart", command("cat b.md"), NOTES),
+        "adds text",
+    ),
+    "prompt hook": (settings(), hooks("Stop", {"type": "prompt", "prompt": "Done?"}), "calls a model"),
+    "claude hook": (settings(), hooks("Stop", command("claude -p review")), "calls a model"),
+}
+
+
+@pytest.mark.parametrize(("before", "after", "words"), DEARER.values(), ids=DEARER)
+def test_a_dearer_choice_is_amber_and_new(machine, before, after, words):
+    (row,) = flagged(machine, before, after)
+    assert (row["severity"], row["change"]) == ("AMBER", "new")
+    assert words in f"{row['finding']} {row['evidence']}"
+    assert row["path"] == str(machine.path(*after))
+
+
+NOT_DEARER = {
+    "cheaper model": (settings(model="opus") | agent("inherit"), settings(model="haiku")),
+    "same price": (settings(model="claude-opus-4-5"), settings(model="claude-opus-4-6")),
+    "cheaper agent": (agent("opus"), agent("haiku")),
+    "new agent": ({}, agent("opus")),
+    "lower effort": (settings(effortLevel="high"), settings(effortLevel="low")),
+    "quiet hook": ({}, hooks("Stop", command("true"))),
+    "hooks are off": ({}, settings(disableAllHooks=True, **hooks("SessionStart", NOTES)[SETTINGS])),
+    "as before": (
+        settings(model="x", effortLevel="xhigh", fastMode=True, **hooks("SessionStart", NOTES)[SETTINGS])
+        | server(alwaysLoad=True),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), NOT_DEARER.values(), ids=NOT_DEARER)
+def test_other_choices_get_no_row(machine, before, after):
+    assert flagged(machine, before, after) == []
+
+
+def test_the_row_gives_the_ratio_of_the_prices(machine):
+    # Haiku 4.5 costs $1 + $5, and Opus 4.5 $5 + $25.
+    (row,) = flagged(machine, settings(model="claude-haiku-4-5"), settings(model="claude-opus-4-5"))
+    assert "5.0 times the price" in row["evidence"]
+    assert gate(machine, "--base", "HEAD").status == 0
+    assert gate(machine, "--base", "HEAD", "--fail-on", "amber").status == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "text", "tokens"),
+    [(12, "adds 24 tokens to", 24), (10, "adds 0 tokens to", None), (9, "removes 12 tokens from", None)],
+)
+def test_the_total_says_what_the_change_adds(machine, lines, text, tokens):
+    total, *files = rows(machine, {}, {"docs/guide.md": LINE * lines})  # a line is 12 tokens
+    assert total["finding"] == f"This change {text} every request"
+    assert total["cost"]["tokens"] == tokens
+    assert [row["subject"] for row in files] == ["docs/guide.md"] * (lines != 10)
