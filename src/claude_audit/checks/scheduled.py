@@ -1,143 +1,172 @@
-"""Scheduled work against the cache's lifetime."""
+"""Scheduled work: its gaps against the cache's lifetime, and what its fires cost."""
 
 from collections.abc import Iterator
 
-from claude_audit.checker import AMBER, GREEN, RED, Context
-from claude_audit.checks.common import measured, rule, set_ttl
+from msgspec.structs import replace
+
+from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Job, Severity
+from claude_audit.checks.common import rule
+from claude_audit.checks.job_fixes import job_fix
 from claude_audit.claude_code.cache import TTL_SECONDS
 from claude_audit.domain.events import WAKE_UPS
-from claude_audit.domain.finding import Cost, Finding
-from claude_audit.domain.jobs import Job
-from claude_audit.formats.calendars import Cadence
-from claude_audit.spend.fires import Fires, logged_fires
-from claude_audit.words import counted, dollars, duration
+from claude_audit.spend.fires import Fires, logged_fires, start_up_usd
+from claude_audit.words import counted, dollars, duration, joined, lower_first, times
 
 NOT_COVERED = "not seen: cloud routines, Windows Task Scheduler"
 NOUNS = {
-    "cron": "Cron job",
-    "systemd": "Timer",
+    "systemd": "systemd unit",
     "launchd": "launchd job",
-    "workflow": "Workflow",
-    "task": "Task",
-    "loop": "Loop",
+    "task": "Scheduled task",
     "desktop": "Desktop task",
 }
-
-
-def _title(job: Job) -> str:
-    if job.kind in ("cron", "workflow"):  # the evidence names the file
-        return f"A {NOUNS[job.kind].lower()}"
-    return "A self-paced loop" if job.name == WAKE_UPS else f"{NOUNS[job.kind]} {job.name}"
-
-
-def _interval(cadence: Cadence) -> str:
-    return "every " + " to ".join(dict.fromkeys(map(duration, (cadence.shortest, cadence.longest))))
-
-
-def _fix(ctx: Context, job: Job, curable: bool) -> str | None:
-    where = ctx.where(job.origin)
-    if job.kind in ("task", "loop"):
-        if curable:
-            return set_ttl(ctx, "1h")
-        return (
-            None
-            if job.off
-            else f"Give {_title(job).removeprefix('A ').lower()} a longer interval, or end it ({where})"
-        )
-    if curable and job.kind != "workflow":
-        return f"Set CLAUDE_CODE_PROMPT_CACHE_TTL=1h for the job in {where}, or run it less often"
-    return f"Run the job in {where} less often, or ignore it with a reason in .claude-audit.toml"
-
-
-def _unlogged_cost(ctx: Context, cadence: Cadence, misses: float) -> tuple[Cost, str]:
-    """With no logged fire, each is taken to send the newest session's prefix, or else the user's files."""
-    fires = f"{counted(cadence.per_day(), 'fire')} a day" if cadence.per_day() > 1 else ""
-    if not (newest := ctx.analysis and ctx.analysis.newest) or not newest.bill.usd:
-        tokens = sum(ctx.setup.startup_tokens().values())
-        return Cost(tokens=tokens, basis="counted") if tokens else Cost(), fires
-    usd = newest.first_context * (
-        misses * newest.carry[0] + (cadence.per_day() - misses) * newest.tariffs[0].read
-    )
-    price = f"{fires}, up to {dollars(usd)} a day" if fires else f"up to {dollars(usd)} a fire"
-    return Cost(tokens=newest.first_context, basis="measured"), f"{price} in start-up tokens"
-
-
-def _recurring(ctx: Context, job: Job, cadence: Cadence, fires: Fires) -> Finding:
-    lifetime = 0 if job.ttl == "off" else TTL_SECONDS[job.ttl or "5m"]
-    misses = cadence.per_day(over=lifetime)
-    cured = cadence.per_day(over=lifetime, up_to=TTL_SECONDS["1h"]) if job.ttl in ("5m", None) else 0
-    # A loop dies with its session, so only what it has cost can make it RED.
-    frequent = job.ttl == "5m" and job.kind != "loop" and cured >= ctx.thresholds["misses_per_day"]
-    serious = (frequent or ctx.is_costly(fires.usd)) and job.kind != "workflow" and not job.elsewhere
-    if not misses:
-        verdict = "keeps the cache warm" + (", but is costly" if serious else "")
-    else:
-        verdict = (
-            "misses the cache" if job.ttl or cadence.longest > TTL_SECONDS["1h"] else "may miss the cache"
-        )
-        verdict += f" {misses:.0f} times a day" if misses >= 2 and job.kind != "loop" else ""
-    if fires.number:
-        cost, count = measured(ctx, fires.usd), counted(fires.number, "logged fire")
-    else:
-        cost, count = (
-            (Cost(), "") if job.elsewhere or job.kind == "loop" else _unlogged_cost(ctx, cadence, misses)
-        )
-    details = [
-        _interval(cadence),
-        f"TTL {job.ttl or 'UNKNOWN'}",
-        count,
-        job.off,
-        "in another project" * job.elsewhere,
-    ]
-    return ctx.finding(
-        RED if serious and not job.off else AMBER if misses or serious else GREEN,
-        f"{_title(job)} {verdict}",
-        ", ".join(filter(None, [ctx.where(job.origin), *details])),
-        subject=job.name,
-        at=job.origin,
-        fix=_fix(ctx, job, cured > 0),
-        cost=cost,
-        saving=fires.missed_usd if cured else fires.usd,
-        saving_basis="upper-bound",
-    )
+# Below this many misses a day, the interval says more than their number does.
+SEVERAL = 2
 
 
 @rule
 def schedule_interval(ctx: Context) -> Iterator[Finding]:
-    live = [
-        job
-        for job in ctx.setup.jobs
-        if job.runs_claude and not job.off and (job.cadence or job.interval_unknown)
-    ]
-    yield ctx.finding(
-        GREEN,
-        f"{counted(len(live), 'scheduled job')} {'runs' if len(live) == 1 else 'run'} Claude",
-        f"{len(live)} found; {NOT_COVERED}",
-        headline=True,
+    """A row for each job, and a summary where none is flagged."""
+    jobs = ctx.setup.jobs
+    logs = ctx.machine or ctx.analysis
+    fires = logged_fires(jobs, logs) if logs else [Fires()] * len(jobs)
+    rows = [_row(ctx, job, own) for job, own in zip(jobs, fires, strict=True)]
+    if not any(row.is_flagged for row in rows):
+        yield _summary(ctx)
+    yield from rows
+
+
+def _summary(ctx: Context) -> Finding:
+    live = sum(bool(job.runs_claude and job.cadence and not job.off) for job in ctx.setup.jobs)
+    text = "Scheduled Claude jobs keep the cache warm" if live else "No scheduled job runs Claude"
+    return ctx.finding(GREEN, text, f"{live} found; {NOT_COVERED}", headline=True)
+
+
+def _row(ctx: Context, job: Job, fires: Fires) -> Finding:
+    if job.kind == "background":
+        evidence = f"newest in {ctx.where(job.origin)}"
+        return ctx.finding(GREEN, f"Sessions started {job.name}", evidence, subject=job.kind, at=job.origin)
+    recurs = bool(job.cadence or job.interval_unknown) and not job.off
+    if job.runs_claude is None and recurs:
+        return _plain_row(ctx, job, AMBER, f"UNKNOWN whether {lower_first(_title(job))} runs Claude")
+    if job.runs_claude is False:
+        return _plain_row(ctx, job, GREEN, f"{_title(job)} does not run Claude")
+    if recurs or ctx.is_notable(fires.usd, _whole(ctx, fires)):
+        return _claude_row(ctx, _with_logged_ttl(job, fires), fires)
+    state = f"is off: {job.off}" if job.off else "does not recur"
+    return _plain_row(ctx, job, GREEN, f"{_title(job)} {state}")
+
+
+def _plain_row(ctx: Context, job: Job, severity: Severity, text: str) -> Finding:
+    evidence = joined(ctx.where(job.origin), _interval(job), job.doubt)
+    return ctx.finding(severity, text, evidence, subject=job.name, at=job.origin)
+
+
+def _with_logged_ttl(job: Job, fires: Fires) -> Job:
+    """Where nothing sets it, the job's own sessions show its TTL best."""
+    if fires.ttl and not job.ttl_origin.is_chosen and not job.variables:
+        return replace(job, ttl=fires.ttl)
+    return job
+
+
+def _claude_row(ctx: Context, job: Job, fires: Fires) -> Finding:
+    costly = ctx.is_costly(fires.usd, _whole(ctx, fires))
+    if fires.number:
+        cost = _logged_cost(ctx, fires)
+        price = f"dearest session {fires.dearest.short_id}" if fires.dearest else ""
+    else:
+        cost, price = _expected_cost(ctx, job)
+    evidence = joined(
+        ctx.where(job.origin),
+        _interval(job),
+        f"cache TTL {job.ttl or 'UNKNOWN'}",
+        job.off,
+        "in another project" if job.elsewhere else "",
+        price,
     )
-    for job in ctx.setup.jobs:
-        fires = logged_fires(job, ctx.analysis) if ctx.analysis and job.runs_claude else Fires(0, 0, 0)
-        where = ctx.where(job.origin)
-        if job.runs_claude and job.cadence and (fires.number or not job.off):
-            yield _recurring(ctx, job, job.cadence, fires)
-        elif job.interval_unknown:
-            text = f"{_title(job)} may miss the cache"
-            yield ctx.finding(AMBER, text, f"{where}: interval UNKNOWN", subject=job.name, at=job.origin)
-        elif job.kind == "background":
-            yield ctx.finding(
-                GREEN,
-                f"Sessions started {job.name}",
-                f"newest in {where}",
-                subject="background",
-                at=job.origin,
-            )
-        else:
-            state = (
-                f"is off: {job.off}"
-                if job.off
-                else "does not recur"
-                if job.runs_claude
-                else "does not run Claude"
-            )
-            evidence = f"{where}, {job.program}" + (f", {_interval(job.cadence)}" if job.cadence else "")
-            yield ctx.finding(GREEN, f"{_title(job)} {state}", evidence, subject=job.name, at=job.origin)
+    return ctx.finding(
+        _severity(ctx, job, costly=costly),
+        f"{_title(job)} {_verdict(job, fires)}",
+        evidence,
+        subject=job.name,
+        at=job.origin,
+        fix=job_fix(ctx, job, fires, hour_cures=_cured_by_an_hour(job) > 0, costly=costly),
+        cost=cost,
+    )
+
+
+def _severity(ctx: Context, job: Job, *, costly: bool) -> Severity:
+    # A loop dies with its session, so only what it has cost can make it RED.
+    is_lasting = job.kind != "loop"
+    frequent = is_lasting and job.ttl == "5m" and _cured_by_an_hour(job) >= ctx.thresholds["misses_per_day"]
+    stops_at_amber = job.kind == "workflow" or job.elsewhere or (is_lasting and bool(job.off))
+    if costly or frequent:
+        return AMBER if stops_at_amber else RED
+    return AMBER if _misses(job) or job.interval_unknown else GREEN
+
+
+def _misses(job: Job) -> float:
+    """The fires of an average day that find the cache cold. An unknown TTL counts as the shorter."""
+    lifetime = 0 if job.ttl == "off" else TTL_SECONDS[job.ttl or "5m"]
+    return job.cadence.per_day(over=lifetime) if job.cadence else 0
+
+
+def _cured_by_an_hour(job: Job) -> float:
+    if not job.cadence or job.ttl not in ("5m", None):
+        return 0
+    return job.cadence.per_day(over=TTL_SECONDS["5m"], up_to=TTL_SECONDS["1h"])
+
+
+def _title(job: Job) -> str:
+    if job.kind == "cron":
+        return f"Cron job {job.program}" if job.program not in ("", "claude") else "A cron job"
+    if job.kind == "workflow":
+        return "A scheduled workflow"
+    if job.kind == "loop":
+        return "A self-paced /loop" if job.name == WAKE_UPS else "A scheduled /loop"
+    return f"{NOUNS[job.kind]} {job.name}"
+
+
+def _verdict(job: Job, fires: Fires) -> str:
+    misses = _misses(job)
+    if fires.number:
+        return f"ran {times(fires.number)}" + (", missing the cache" if misses else "")
+    if not job.cadence:
+        return "restarts Claude without end" if job.restarts else "may miss the cache"
+    if not misses:
+        return "keeps the cache warm"
+    is_certain = job.ttl or job.cadence.shortest > TTL_SECONDS["1h"]
+    verdict = "misses the cache" if is_certain else "may miss the cache"
+    if misses >= SEVERAL and job.kind != "loop":
+        return f"{verdict} {counted(misses, 'time')} a day"
+    return verdict
+
+
+def _interval(job: Job) -> str:
+    if not job.cadence:
+        return "interval UNKNOWN" if job.interval_unknown else ""
+    ends = dict.fromkeys(map(duration, (job.cadence.shortest, job.cadence.longest)))
+    span = " to ".join(ends)
+    return f"again after {span}" if job.restarts else f"every {span}"
+
+
+def _whole(ctx: Context, fires: Fires) -> float | None:
+    """Fires that were logged outside this project are judged against the machine's spend."""
+    return None if fires.in_project or not ctx.machine else ctx.machine.usd
+
+
+def _logged_cost(ctx: Context, fires: Fires) -> Cost:
+    return Cost(usd=fires.usd, basis="measured", of_usd=_whole(ctx, fires)) if fires.usd else Cost()
+
+
+def _expected_cost(ctx: Context, job: Job) -> tuple[Cost, str]:
+    """With no logged fire, each is taken to send the newest session's prefix, or else the user's files."""
+    if job.elsewhere or job.kind == "loop" or not job.cadence:
+        return Cost(), ""
+    newest = ctx.analysis.newest if ctx.analysis else None
+    if not newest or not newest.usd:
+        tokens = sum(ctx.setup.startup_tokens().values())
+        return Cost(tokens=tokens, basis="counted") if tokens else Cost(), ""
+    per_day = job.cadence.per_day()
+    usd = start_up_usd(newest, cold=_misses(job), warm=per_day - _misses(job))
+    price = f"{dollars(usd)} a day" if per_day > 1 else f"{dollars(usd / per_day)} a run"
+    return Cost(tokens=newest.first_context, basis="measured"), f"up to {price} to start"

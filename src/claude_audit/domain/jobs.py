@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from claude_audit.domain.origin import Origin
+from claude_audit.domain.origin import DEFAULT, Origin
 from claude_audit.formats.calendars import Cadence
 
 type JobKind = Literal["cron", "systemd", "launchd", "workflow", "task", "loop", "desktop", "background"]
@@ -26,8 +26,14 @@ class Job(Struct, frozen=True):
     elsewhere: bool = False  # it plainly runs in another project
     variables: Mapping[str, str] = {}  # its own, as far as they bear on the cache
     ttl: str | None = None
+    ttl_origin: Origin = DEFAULT  # "the shell" is then the job's own environment
     doubt: str = ""
     restarts: bool = False  # it starts again whenever it ends, so its gaps are the pauses between runs
     service: Path | None = None  # the systemd unit that holds its variables
     folders: tuple[Path, ...] = ()  # where it starts Claude
     model: str | None = None  # the alias or id that it asks for
+
+    @property
+    def fires_in_a_session(self) -> bool:
+        """Each fire is a turn of someone's conversation, and no session of its own."""
+        return self.kind in ("task", "loop")

@@ -1,5 +1,6 @@
 """Cron and systemd calendars, and the gaps between their fires."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -28,6 +29,7 @@ class Calendar(Struct, frozen=True):
     """The fires of one expression: the same times on each of its days."""
 
     times: Times
+    ordered: tuple[int, ...]  # the same times
     days_after: Callable[[datetime], Iterator[datetime]]
     weekly: bool  # every week is like the next
     zone: tzinfo | None = None  # None: local time
@@ -36,9 +38,11 @@ class Calendar(Struct, frozen=True):
         """The newest fire in the `within` seconds up to a moment. Both are Unix times."""
         now = datetime.fromtimestamp(int(moment), self.zone)
         second = now.hour * HOUR + now.minute * MINUTE + now.second
-        for delay in range(within):
-            if (second - delay) % DAY in self.times and self._is_due((now - timedelta(seconds=delay)).date()):
-                return int(moment) - delay
+        # Before the day's first time, this is the last one of the day before.
+        newest = self.ordered[bisect_right(self.ordered, second) - 1]
+        delay = (second - newest) % DAY
+        if delay < within and self._is_due((now - timedelta(seconds=delay)).date()):
+            return int(moment) - delay
         return None
 
     def _is_due(self, day: date) -> bool:
@@ -59,10 +63,6 @@ class Cadence(Struct, frozen=True):
     @property
     def longest(self) -> int:
         return max(self.gaps)
-
-    @property
-    def times(self) -> Times:
-        return frozenset[int]().union(*(calendar.times for calendar in self.calendars))
 
     def per_day(self, over: float = 0, up_to: float = float("inf")) -> float:
         """The fires of an average day that follow a gap in this range."""
@@ -130,7 +130,7 @@ def _calendar(fires_after: Callable[[datetime], Any], zone: str) -> Calendar:
     )
     any_date = len(fields.days) == _DAYS_OF_A_MONTH and len(fields.months) == _MONTHS
     plain_weekdays = all(type(day) is int for day in fields.weekdays)  # not "the last Friday"
-    return Calendar(times, days_after, any_date and plain_weekdays, _zone(zone))
+    return Calendar(times, tuple(sorted(times)), days_after, any_date and plain_weekdays, _zone(zone))
 
 
 def _zone(name: str) -> tzinfo | None:
