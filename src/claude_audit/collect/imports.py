@@ -69,15 +69,21 @@ class Loader:
 
     def is_new(self, path: Path) -> bool:
         """There is a file at the path, and it has not been loaded yet."""
-        return self._files.kind(path) not in (None, "folder") and self._files.real(path) not in self.seen
+        return self._real_if_new(path) is not None
+
+    def _real_if_new(self, path: Path) -> Path | None:
+        if self._files.kind(path) in (None, "folder"):
+            return None
+        real = self._files.real(path)
+        return None if real in self.seen else real
 
     def load(
         self, path: Path, scope: Scope, kind: MemoryKind, loading: Loading = "startup", depth: int = 0
     ) -> list[MemoryFile]:
         """The file and all that it imports, in the order in which they are sent."""
-        if not self.is_new(path):
+        real = self._real_if_new(path)
+        if real is None:
             return []
-        real = self._files.real(path)
         file = MemoryFile(path, scope, kind, loading, depth=depth, real=real)
         if reason := self._why_skipped(file, real):
             return [replace(file, loading="never", reason=reason)]

@@ -53,7 +53,8 @@ def read_plugins(files: Files, place: Place, settings: Settings) -> list[Plugin]
 
 def holds_plugin(files: Files, folder: Path) -> bool:
     """A folder among the skills that has a manifest is a plugin, and no skill."""
-    return files.kind(folder / layout.MANIFEST) is not None
+    has_metadata = layout.METADATA_FOLDER in files.entries(folder)
+    return has_metadata and files.kind(folder / layout.MANIFEST) is not None
 
 
 def _plugin(files: Files, plugin_id: str, root: Path, enabled_by: Origin) -> Plugin:

@@ -17,6 +17,11 @@ def is_anchored(name: str) -> bool:
     return name.startswith("~/") or Path(name).is_absolute()
 
 
+def _marked_as_path(name: str) -> str:
+    reads_as_path = "." in name or "/" in name
+    return name if reads_as_path else f"./{name}"
+
+
 class Place(Struct, frozen=True, kw_only=True):
     """Where the audited session starts, and how the paths around it are written."""
 
@@ -58,18 +63,18 @@ class Place(Struct, frozen=True, kw_only=True):
 
     def show(self, path: Path) -> str:
         """The shortest name that a user in the cwd can still open."""
-        if path.is_relative_to(self.cwd) or path.is_relative_to(self.repository):
-            return self._from_cwd(path)
+        # Nearly every path lies below the cwd, and `relative_to` is slow on thousands of them.
+        whole = path.as_posix()
+        below_cwd = f"{self.cwd.as_posix()}/"
+        if whole.startswith(below_cwd):
+            return _marked_as_path(whole.removeprefix(below_cwd))
+        if path.is_relative_to(self.repository):
+            return _marked_as_path(path.relative_to(self.cwd, walk_up=True).as_posix())
         if path.is_relative_to(self.home):
             return f"~/{path.relative_to(self.home).as_posix()}"
         if path.is_relative_to(self.root):
             return f"/{path.relative_to(self.root).as_posix()}"
         return str(path)
-
-    def _from_cwd(self, path: Path) -> str:
-        name = path.relative_to(self.cwd, walk_up=True).as_posix()
-        reads_as_path = "." in name or "/" in name
-        return name if reads_as_path else f"./{name}"
 
     def where(self, origin: Origin) -> str:
         """An origin as a report writes it, such as `.claude/settings.json:4`."""
