@@ -20,7 +20,7 @@ from claude_audit.collect.rule_scope import scoping_patterns
 from claude_audit.domain.listings import Agent, Prompt, Skill
 from claude_audit.domain.origin import Origin, Scope, Sourced
 from claude_audit.formats.loose import strings, typed
-from claude_audit.formats.syntax import Page
+from claude_audit.formats.syntax import Page, missed_header
 
 
 class Source(NamedTuple):
@@ -63,14 +63,20 @@ class ListedPage(NamedTuple):
         return value is True or self.text(key).lower() in TRUE_WORDS
 
 
+def frontmatter_mistake(page: Page) -> str:
+    """Why Claude Code takes no fields from a file that is meant to have some."""
+    if page.broken:
+        return "its frontmatter is invalid YAML"
+    missed = missed_header(page)
+    return missed.mistake if missed else ""
+
+
 def why_no_agent(file: ListedPage) -> str:
     """Why Claude Code drops this agent. A plugin's agent is never dropped."""
     if file.source.plugin:
         return ""
-    if file.page.broken:
-        return "its frontmatter is invalid YAML"
-    if file.page.header is None:
-        return "its frontmatter is not on the first line, or never closes"
+    if mistake := frontmatter_mistake(file.page):
+        return mistake
     for field in (Field.NAME, Field.DESCRIPTION):
         if not file.text(field):
             return f"it has no {field}"

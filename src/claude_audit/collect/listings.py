@@ -17,7 +17,15 @@ from claude_audit.claude_code.listings import (
 )
 from claude_audit.claude_code.settings import Setting
 from claude_audit.collect.letter_case import report_other_case
-from claude_audit.collect.listed_pages import ListedPage, Source, as_agent, as_skill, as_style, why_no_agent
+from claude_audit.collect.listed_pages import (
+    ListedPage,
+    Source,
+    as_agent,
+    as_skill,
+    as_style,
+    frontmatter_mistake,
+    why_no_agent,
+)
 from claude_audit.collect.plugins import Plugin, holds_plugin
 from claude_audit.domain.listings import Agent, Prompt, Skill
 from claude_audit.domain.origin import Origin
@@ -77,13 +85,13 @@ class Listings:
 
     def _report_dropped_agent(self, file: ListedPage, reason: str) -> None:
         # Prose beside the agents, such as a README, is not meant as one.
-        if file.page.header is not None or file.page.body.lstrip().startswith("---"):
+        if file.page.header is not None or frontmatter_mistake(file.page):
             cause = f"Claude Code ignores this agent: {reason}"
             self._files.report(Origin(file.path, 1), cause, "Repair its frontmatter")
 
     def _skill(self, file: ListedPage, name: str) -> Skill:
-        if file.page.broken:
-            cause = "Claude Code ignores this frontmatter: its YAML is invalid"
+        if mistake := frontmatter_mistake(file.page):
+            cause = f"Claude Code ignores this skill's description and options: {mistake}"
             self._files.report(Origin(file.path, 1), cause, "Repair the frontmatter")
         if file.source.plugin:  # overrides do not reach a plugin's skills
             return as_skill(file, name, override=None)

@@ -7,7 +7,7 @@ from claude_audit.claude_code.memory_files import PATHS_KEY
 from claude_audit.formats.globs import expand_braces
 from claude_audit.formats.loose import strings
 from claude_audit.formats.plain_paths import is_plain_glob
-from claude_audit.formats.syntax import Page, split_page
+from claude_audit.formats.syntax import Page, missed_header
 
 _PATTERN = re.compile(r"(?:\{[^{}]*+\}|[^,])++")  # a comma in braces does not end one
 # Claude Code's key, and those of other editors.
@@ -16,7 +16,6 @@ _SCOPING_KEY = re.compile(
 )
 # A value made of these alone names no file in particular.
 _NO_NAME = " \t\n\"'[]*/-"
-_LEADING_BLANKS = "\ufeff \t\r\n"
 
 
 def scoping_patterns(paths: Any) -> list[str]:
@@ -50,11 +49,11 @@ def _unless_everything(patterns: list[str]) -> list[str]:
 
 def scope_mistake(page: Page) -> str:
     """Why a rule that always loads looks as if it was meant not to."""
-    key = _attempted_key(page)
-    if not key:
+    if missed := missed_header(page):
+        return missed.mistake if _attempted_key(missed.text) else ""
+    key = _attempted_key(page.header or "")
+    if not key or page.fields.get("alwaysApply") is True:  # Cursor's way to say that it is meant to load
         return ""
-    if page.header is None:
-        return "its frontmatter is not on the first line"
     if key != PATHS_KEY:
         return f"Claude Code reads {PATHS_KEY}:, not {key}:"
     if PATHS_KEY not in page.fields:
@@ -62,14 +61,9 @@ def scope_mistake(page: Page) -> str:
     return f"{PATHS_KEY}: holds no pattern"
 
 
-def _attempted_key(page: Page) -> str:
+def _attempted_key(header: str) -> str:
     """The key with which the author tried to scope the rule."""
-    if page.fields.get("alwaysApply") is True:  # Cursor's way to say that it is meant to load
-        return ""
-    header = page.header
-    if header is None:
-        header = split_page(page.body.lstrip(_LEADING_BLANKS)).header
-    attempt = _SCOPING_KEY.search(header or "")
+    attempt = _SCOPING_KEY.search(header)
     if attempt and attempt["value"].strip(_NO_NAME):
         return attempt["key"]
     return ""

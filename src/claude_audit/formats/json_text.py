@@ -35,6 +35,8 @@ def _mistake(text: str, error: json.JSONDecodeError) -> ParseError:
         return ParseError("a comment", error.lineno)
     if closes_after_comma or "trailing comma" in error.msg:  # Python 3.13 stops at the comma itself
         return ParseError("a trailing comma", before.count("\n") + 1)
+    if after.startswith("```"):
+        return ParseError("a Markdown code fence", error.lineno)
     if after.startswith(_WRONG_QUOTES):
         return ParseError("quotes that are not plain double quotes", error.lineno)
     if "escape" in error.msg:

@@ -13,6 +13,9 @@ UTF16 = "UTF-16 or binary content, where UTF-8 is expected"
 
 _FENCE = "---"
 _OPENING = re.compile(r"---\s*\n")
+_LEADING_BLANKS = "\ufeff \t\r\n"
+# A fence and then a key. A fence alone may be a horizontal rule.
+_MEANT_HEADER = re.compile(r"---[ \t]*\n(?P<header>(?:#[^\n]*\n|\n)*+[\w-]+:.*?)(?:---|\Z)", re.DOTALL)
 _PLAIN_LINE = re.compile(r"^(?P<key>[A-Za-z_-]+):[ \t]+(?P<value>\S.*)$", re.MULTILINE)
 _NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 _TAB_INDENT = re.compile(r"^\t+", re.MULTILINE)
@@ -94,6 +97,13 @@ class Page(NamedTuple):
         return None
 
 
+class MissedHeader(NamedTuple):
+    """What was meant as frontmatter, and why it is none."""
+
+    text: str
+    mistake: str
+
+
 def split_page(text: str) -> Page:
     """Frontmatter ends at the next `---`, even in mid-line, and goes whether it parses or not."""
     opening = _OPENING.match(text)
@@ -108,6 +118,21 @@ def split_page(text: str) -> Page:
     except ParseError:
         return Page({}, header, body, body_line, broken=True)
     return Page(typed(dict, fields), header, body, body_line)
+
+
+def missed_header(page: Page) -> MissedHeader | None:
+    """Text that was plainly meant as frontmatter, in a file in which Claude Code finds none."""
+    if page.header is not None:
+        return None
+    text = page.body.lstrip(_LEADING_BLANKS)
+    meant = _MEANT_HEADER.match(re.sub(r"\r\n?", "\n", text))
+    if not meant:
+        return None
+    if text != page.body:
+        return MissedHeader(meant["header"], "its frontmatter is not on the first line")
+    if not _OPENING.match(text):
+        return MissedHeader(meant["header"], "its lines end in CR alone, which hides its frontmatter")
+    return MissedHeader(meant["header"], "its frontmatter never closes")
 
 
 def _load_header(header: str) -> Any:
