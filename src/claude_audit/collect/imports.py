@@ -19,11 +19,11 @@ from claude_audit.claude_code.state import EXTERNAL_IMPORTS_APPROVED
 from claude_audit.collect.excludes import Excludes
 from claude_audit.collect.memory_text import MOST_AT_SIGNS, Reference, parse_memory
 from claude_audit.collect.rule_scope import described_scope, scope_mistake, scoping_patterns
-from claude_audit.domain.memory import UNNAMED, BrokenImport, Loading, MemoryFile, MemoryKind
+from claude_audit.domain.memory import BrokenImport, Loading, MemoryFile, MemoryKind
 from claude_audit.domain.origin import Origin, Scope
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
-from claude_audit.formats.plain_paths import is_plain_path
+from claude_audit.formats.plain_paths import UNNAMED, is_plain_path
 from claude_audit.formats.syntax import Page
 from claude_audit.system.files import MIB, Files, TooLarge
 
@@ -106,7 +106,13 @@ class Loader:
         for real, broken in self._failures:
             if real not in loaded:
                 unique.setdefault((broken.origin, broken.target.rstrip(TRAILING_PUNCTUATION)), broken)
-        return list(unique.values())
+        # In `@a.md?raw`, the mention of a.md says more than the import that cannot be named.
+        named_lines = {broken.origin for broken in unique.values() if broken.target != UNNAMED}
+        return [
+            broken
+            for broken in unique.values()
+            if broken.target != UNNAMED or broken.origin not in named_lines
+        ]
 
     def _why_skipped(self, file: MemoryFile, real: Path) -> str:
         if file.scope != "managed" and self._excludes.match(file.path, real):

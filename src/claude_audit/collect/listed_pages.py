@@ -20,6 +20,7 @@ from claude_audit.collect.rule_scope import scoping_patterns
 from claude_audit.domain.listings import Agent, Prompt, Skill
 from claude_audit.domain.origin import Origin, Scope, Sourced
 from claude_audit.formats.loose import strings, typed
+from claude_audit.formats.plain_paths import UNNAMED, is_plain_model_id
 from claude_audit.formats.syntax import Page, missed_header
 
 
@@ -56,6 +57,14 @@ class ListedPage(NamedTuple):
     def text(self, *keys: str) -> str:
         """A frontmatter value, if it is a string."""
         return typed(str, self.page.fields, *keys)
+
+    @property
+    def model(self) -> str | None:
+        """The model that the frontmatter asks for. Text that can be no model's id is UNNAMED."""
+        declared = self.text(Field.MODEL).strip()
+        if not declared:
+            return None
+        return declared if is_plain_model_id(declared) else UNNAMED
 
     def is_on(self, key: str) -> bool:
         """Whether a frontmatter switch is on."""
@@ -102,7 +111,7 @@ def as_agent(file: ListedPage) -> Agent:
         Origin(file.path, file.page.line(Field.MODEL), scope=source.scope),
         listing=f"- {name}: {description} (Tools: {_tools(file.page)})",
         body=file.page.body.strip(),
-        declared_model=file.text(Field.MODEL).strip() or None,
+        declared_model=file.model,
         cache_ttl=_cache_ttl(file),
         loads_memory=not file.is_on(Field.OMIT_CLAUDE_MD),
         has_frontmatter=file.page.header is not None,
@@ -178,7 +187,7 @@ def _hides_itself(file: ListedPage) -> bool:
 
 
 def _model_switch(file: ListedPage) -> Sourced[str] | None:
-    model = file.text(Field.MODEL).strip()
+    model = file.model
     if not model or file.text(Field.CONTEXT) == FORKED_CONTEXT:
         return None
     return Sourced(model, Origin(file.path, file.page.line(Field.MODEL), (Field.MODEL,), kind="setting"))

@@ -31,6 +31,7 @@ from claude_audit.domain.listings import Agent, Prompt, Skill
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
+from claude_audit.formats.plain_paths import UNNAMED
 from claude_audit.formats.syntax import split_page
 from claude_audit.system.files import Files
 
@@ -101,7 +102,11 @@ class Listings:
         text = self._files.utf8_text(path)
         if text is None:
             return None
-        return ListedPage(source, path, split_page(text))
+        file = ListedPage(source, path, split_page(text))
+        if file.model == UNNAMED:
+            cause = f"The value of {Field.MODEL}: is no model's id or alias"
+            self._files.report(Origin(path, file.page.line(Field.MODEL)), cause, "Correct the model's name")
+        return file
 
     def _pages(self, component: Component) -> Iterator[ListedPage]:
         """For agents and styles, the project beats the user."""

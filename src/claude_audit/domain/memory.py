@@ -12,9 +12,6 @@ type Loading = Literal["startup", "on-demand", "never"]
 type MemoryKind = Literal["instructions", "rule", "agents-md", "auto"]
 type CountTokens = Callable[[str], int]
 
-# Stands for an import that is not plainly a path, and may hold a secret.
-UNNAMED = "…"
-
 
 class MemoryFile(Struct, frozen=True):
     """A file of instructions, and when Claude Code sends it."""
@@ -35,6 +32,6 @@ class BrokenImport(Struct, frozen=True):
     """An `@import` that loads nothing."""
 
     origin: Origin
-    target: str  # as written, or UNNAMED
+    target: str  # as written, or "…" unless that is plainly a path
     reason: str
     fix: str
