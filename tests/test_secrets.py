@@ -1,0 +1,78 @@
+"""No secret reaches any output, wherever in the inputs it stands."""
+
+from enum import EnumType
+from typing import get_args
+
+import pytest
+
+from claude_audit.cli.app import command
+from tests.planting import SHAPES, Planter, plant_everywhere
+
+SEEDS = range(len(SHAPES))
+FULLEST = ["--all", "--format", "json"]
+
+
+def choices_of(option):
+    annotation = option.type_descriptor.annotation
+    return (
+        [member.value for member in annotation] if isinstance(annotation, EnumType) else get_args(annotation)
+    )
+
+
+def command_lines():
+    """Each command of the real parser, once for each value of each option that has a choice of them."""
+    root = command()
+    yield ["--base", "HEAD", *FULLEST]
+    for name, parser in {"": root, **root.commands}.items():
+        options = {option.opts[0]: option for option in parser.params}
+        start = [*name.split(), *("2027-01-03" for option in parser.params if option.required)]
+        start += ["--all"] if "--all" in options else []
+        choices = {
+            flag: choices_of(options[flag]) for flag in ("--format", "--by", "--scope") if flag in options
+        }
+        yield from ([*start, "--format", value] for value in choices.get("--format", ()))
+        for flag in ("--by", "--scope"):
+            yield from ([*start, flag, value, "--format", "json"] for value in choices.get(flag, ()))
+        if "--format" not in options:
+            yield start
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_command_prints_a_secret_from_any_position(machine, seed):
+    """The seeds share out the commands. The fullest report meets every shape at every position."""
+    planter = plant_everywhere(machine, seed)
+    leaks = {}
+    for arguments in [FULLEST, *list(command_lines())[seed :: len(SEEDS)]]:
+        result = machine.run(*arguments, COLUMNS="10000")  # a wrapped cell could split a secret
+        assert result.status in (0, 1), (arguments, result.err)
+        assert result.out
+        for position in planter.leaks(result.out + result.err):
+            leaks.setdefault(position, " ".join(arguments))
+    assert not leaks, "\n".join(
+        f"{position}, printed by {where}" for position, where in sorted(leaks.items())
+    )
+
+
+def test_the_command_lines_come_from_the_parser():
+    lines = list(command_lines())
+    assert ["--all", "--format", "sarif"] in lines
+    assert ["usage", "--all", "--by", "source", "--format", "json"] in lines
+
+
+def test_the_planted_setup_is_read(machine):
+    plant_everywhere(machine, seed=0)
+    report = machine.report()
+    sizes = {
+        kind: len(report["setup"][kind])
+        for kind in ("memory", "mcp_servers", "agents", "skills", "hooks", "schedules")
+    }
+    assert min(sizes.values()) >= 8, sizes
+    assert report["usage"]["requests"] > 50
+
+
+def test_a_printed_secret_is_traced_to_its_position(machine):
+    planter = Planter(seed=0)
+    machine.write(
+        {".mcp.json": {"mcpServers": {planter.secret("a name"): {"command": planter.secret("a command")}}}}
+    )
+    assert planter.leaks(machine.run(*FULLEST).out) == {"a name <- {}"}
