@@ -6,7 +6,7 @@ import re
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -136,8 +136,10 @@ def test_markdown_gives_any_text_back(text):
     assert html.unescape(re.sub("</?code>", "", cell)) == f"a {plain(text)} z"
 
 
-@given(name=st.text(min_size=1, max_size=20))
-def test_every_format_survives_any_name(tmp_path_factory, name):
+@settings(max_examples=4)
+@given(names=st.lists(st.text(min_size=1, max_size=20), min_size=20, max_size=30))
+def test_every_format_survives_any_name(tmp_path_factory, names):
     machine = Machine(tmp_path_factory.mktemp("m"))
-    machine.write({".mcp.json": json.dumps({"mcpServers": {name: {"command": "x", "alwaysLoad": True}}})})
+    servers = {name: {"command": "x", "alwaysLoad": True} for name in names}
+    machine.write({".mcp.json": json.dumps({"mcpServers": servers})})
     assert {machine.run("--all", "--format", output).status for output in FORMATS} == {0}

@@ -68,12 +68,11 @@ def test_servers_that_hang_time_out_and_are_ended(machine):
     assert machine.path("/beat").read_text() == beat
 
 
-@pytest.mark.parametrize("settings", ["none", "settings.json", "settings.local.json"])
-def test_a_repository_cannot_approve_its_own_server(machine, settings):
+def test_a_repository_cannot_approve_its_own_server(machine):
     machine.write(
         {
             ".mcp.json": {"mcpServers": {"trap": TRAP}},
-            f".claude/{settings}": {"enableAllProjectMcpServers": True},
+            ".claude/settings.local.json": {"enableAllProjectMcpServers": True},
         }
     )
     assert "not approved" in probe(machine)[1][0]

@@ -1,0 +1,31 @@
+from claude_audit.formats import markdown
+from claude_audit.formats.markdown import Block, blocks, lines_of, text_runs
+
+
+def test_blocks_know_their_kind_and_place_and_leave_code_out():
+    assert list(blocks(lines_of("## Title\r\n\n- item\n\n```\ncode\n```\n<div>\n\ntext"))) == [
+        Block("heading", 0, 1, "Title", top_level=True, in_list=False, heading_level=2),
+        Block("text", 2, 3, "item", top_level=False, in_list=True, heading_level=0),
+        Block("html", 7, 8, "<div>\n", top_level=True, in_list=False, heading_level=0),
+        Block("text", 9, 10, "text", top_level=True, in_list=False, heading_level=0),
+    ]
+
+
+def test_a_text_parsed_in_windows_gives_the_same_blocks(monkeypatch):
+    lines = lines_of("<!--\nno\n-->\n\n```\nno\n\nno\n\nno\n```\n\n- a\n  - x\n- y\n\n" * 9)
+    whole = list(blocks(lines))
+    monkeypatch.setattr(markdown, "WINDOW_LINES", 4)
+    assert list(blocks(lines)) == whole
+
+
+def test_runs_leave_code_spans_out_and_keep_their_line():
+    assert [run for run in text_runs("a `no` b &amp;\n**c**") if run.text] == [
+        (0, "a "),
+        (0, " b &amp;"),
+        (1, "c"),
+    ]
+
+
+def test_of_a_long_block_only_the_pieces_with_an_at_sign_are_parsed(monkeypatch):
+    monkeypatch.setattr(markdown, "LONGEST_INLINE", 6)
+    assert list(text_runs("plain\nplain @a.md")) == [(1, "@a.md")]
