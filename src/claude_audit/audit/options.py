@@ -4,14 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from claude_audit.collect.place import locate
 from claude_audit.domain.logs import Session, Window
+from claude_audit.domain.place import Place
 
 
 class Options(Struct, frozen=True, kw_only=True):
+    """One run's choices. Nothing below `cli` reads argv or the environment by itself."""
+
     directory: Path
     home: Path | None
-    environment: Mapping[str, str]  # this process's
+    environment: Mapping[str, str]  # in which `crontab` and `git` are found and started
+    shell: Mapping[str, str] = {}  # the variables that Claude Code would inherit
     platform: str
     now: float
     other_home: bool = False  # the environment and the crontab are then not the audited user's
@@ -28,11 +34,14 @@ class Options(Struct, frozen=True, kw_only=True):
     base: str | None = None
     only: tuple[str, ...] = ()
 
-    @property
-    def shell(self) -> Mapping[str, str]:
-        """The variables that Claude Code would inherit."""
-        return {} if self.other_home or self.project_only else self.environment
+    def place(self) -> Place:
+        """The folders around a session that starts in `directory`."""
+        return locate(self.directory, self.home, self.root, self.shell, self.platform, self.project_only)
 
     def audits(self, session: Session) -> bool:
         """Whether the session belongs to the audited spend, and not only to the machine's."""
         return session.in_project or self.all_projects or bool(self.logs)
+
+    def without_programs(self) -> "Options":
+        """For a run that has no use for the crontab: with an empty PATH, no program is found or started."""
+        return replace(self, environment={"PATH": ""})

@@ -4,22 +4,24 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 
 from claude_audit import speed
 
+INTERRUPTED = 130
+
 
 def main() -> None:
+    """The program's entry point."""
     speed.stop_collecting_garbage()
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # a tracing plugin would send what it sees
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _write_utf_8()
     try:
         from claude_audit.cli.app import command
 
         command()(list(spread_logs(sys.argv[1:])), prog_name="claude-audit")
     except KeyboardInterrupt:  # during the imports; later ones are typer's
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except SystemExit as done:
         speed.exit_at_once(done.code if isinstance(done.code, int) else 0)
 
@@ -27,10 +29,23 @@ def main() -> None:
 def spread_logs(arguments: list[str]) -> Iterator[str]:
     """`--logs a b` is what a shell makes of a glob. The parser wants `--logs a --logs b`."""
     in_list = False
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
-        is_command = argument in ("memory", "usage", "session", "explain")
-        continues = in_list and not is_command and not argument.startswith("-") and os.path.exists(argument)
+    for previous, argument in pairwise(["", *arguments]):
+        continues = in_list and _is_path(argument)
         if continues:
             yield "--logs"
         yield argument
         in_list = continues or previous == "--logs"
+
+
+def _is_path(argument: str) -> bool:
+    from claude_audit.cli.app import command_names
+
+    if argument.startswith("-") or argument in command_names():
+        return False
+    return os.path.exists(argument)
+
+
+def _write_utf_8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

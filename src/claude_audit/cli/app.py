@@ -1,19 +1,13 @@
-"""The commands and their options. Nothing heavy is imported until one of them runs."""
+"""The one list of the commands, with the options of each. Nothing heavy is imported until one runs."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from claude_audit import __version__
-
-Format = StrEnum("Format", ["table", "markdown", "json", "sarif", "github", "html"])
-SheetFormat = StrEnum("SheetFormat", ["table", "markdown", "json"])
-FailOn = StrEnum("FailOn", ["red", "amber", "never"])
-Scope = StrEnum("Scope", ["all", "project"])
-By = StrEnum("By", ["day", "project", "session", "model", "source"])
+from claude_audit.cli import flags
 
 HELP = """Audit a Claude Code setup for token waste. It only reads.
 
@@ -35,38 +29,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Directory = Annotated[Path | None, typer.Option("-C", metavar="DIR", help="As for a session started in DIR.")]
-Home = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Another home. This shell's variables and crontab are then left out."),
-]
-Root = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", help="Treat DIR as / for system files and parent folders (CLAUDE_AUDIT_ROOT)."
-    ),
-]
-Logs = Annotated[
-    list[Path] | None, typer.Option(metavar="PATH...", help="Read these logs instead of this project's.")
-]
-AllProjects = Annotated[bool, typer.Option("--all-projects", help="Read the logs of every project.")]
-Since = Annotated[
-    str | None,
-    typer.Option(metavar="30d|DATE|all", help="The window. Default: the 30 days up to the newest request."),
-]
-Unfold = Annotated[bool, typer.Option("--all", help="Show every row, unfolded.")]
-ClaudeVersion = Annotated[
-    str | None, typer.Option(metavar="V", help="Assume this Claude Code version, not the log's.")
-]
-Tokenizer = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Count with this tiktoken encoding, for a non-Claude model."),
-]
-ScopeOption = Annotated[
-    Scope | None, typer.Option(help="project: only what the repository shares, for CI. Default: all.")
-]
-AsSheet = Annotated[SheetFormat | None, typer.Option("--format", help="Default: table.")]
-
 
 def command() -> Callable[..., object]:
     """The application without --install-completion, which would write into the home."""
@@ -75,87 +37,82 @@ def command() -> Callable[..., object]:
     return built
 
 
+def command_names() -> list[str]:
+    """The words that start a command."""
+    return [entry.callback.__name__ for entry in app.registered_commands if entry.callback]
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         typer.echo(f"claude-audit {__version__}")
         raise typer.Exit
 
 
-def _run(ctx: typer.Context) -> None:
-    """An option may stand before the command or after it."""
-    from claude_audit.cli.commands import run
-
-    given = dict(ctx.parent.params) if ctx.parent else {}
-    given |= {name: value for name, value in ctx.params.items() if value or name not in given}
-    raise typer.Exit(run(ctx.info_name or "" if ctx.parent else "audit", given))
-
-
 @app.callback(invoke_without_command=True)
 def audit(
     ctx: typer.Context,
-    directory: Directory = None,
-    output: Annotated[Format | None, typer.Option("--format", help="Default: table.")] = None,
-    unfold: Unfold = False,
-    fail_on: Annotated[
-        FailOn | None, typer.Option(help="The severity that gives exit status 1. Default: red.")
-    ] = None,
-    scope: ScopeOption = None,
-    base: Annotated[
-        str | None,
-        typer.Option(metavar="REF", help="Compare with a git revision. Only new or worse findings fail."),
-    ] = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="AREA|RULE", help="Report only this. Repeatable.")
-    ] = None,
-    since: Since = None,
-    logs: Logs = None,
-    all_projects: AllProjects = False,
-    home: Home = None,
-    root: Root = None,
-    claude_version: ClaudeVersion = None,
-    probe_mcp: Annotated[
-        bool, typer.Option("--probe-mcp", help="Start approved MCP servers and count their tools.")
-    ] = False,
-    tokenizer: Tokenizer = None,
+    directory: flags.Directory = None,
+    output: flags.AsReport = None,
+    unfold: flags.Unfold = False,
+    fail_on: flags.FailOn = None,
+    scope: flags.Scope = None,
+    base: flags.Base = None,
+    only: flags.Only = None,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    all_projects: flags.AllProjects = False,
+    home: flags.Home = None,
+    root: flags.Root = None,
+    claude_version: flags.ClaudeVersion = None,
+    probe_mcp: flags.ProbeMcp = False,
+    tokenizer: flags.Tokenizer = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     if ctx.invoked_subcommand is None:
-        _run(ctx)
+        from claude_audit.cli import commands
+
+        commands.audit(ctx)
 
 
 @app.command()
 def memory(
     ctx: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="Only this file and its imports.")] = None,
-    directory: Directory = None,
-    output: AsSheet = None,
-    scope: ScopeOption = None,
-    home: Home = None,
-    root: Root = None,
-    claude_version: ClaudeVersion = None,
-    tokenizer: Tokenizer = None,
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    scope: flags.Scope = None,
+    home: flags.Home = None,
+    root: flags.Root = None,
+    claude_version: flags.ClaudeVersion = None,
+    tokenizer: flags.Tokenizer = None,
 ) -> None:
     """Tokens per file and section, and what to move."""
-    _run(ctx)
+    from claude_audit.cli import commands
+
+    commands.memory(ctx)
 
 
 @app.command()
 def usage(
     ctx: typer.Context,
-    by: Annotated[By | None, typer.Option(help="Default: day.")] = None,
-    directory: Directory = None,
-    output: AsSheet = None,
-    unfold: Unfold = False,
-    since: Since = None,
-    logs: Logs = None,
-    all_projects: AllProjects = False,
-    home: Home = None,
-    root: Root = None,
+    by: flags.By = None,
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    unfold: flags.Unfold = False,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    all_projects: flags.AllProjects = False,
+    home: flags.Home = None,
+    root: flags.Root = None,
 ) -> None:
     """Tokens and dollars, grouped."""
-    _run(ctx)
+    from claude_audit.cli import commands
+
+    commands.usage(ctx)
 
 
 @app.command()
@@ -164,21 +121,29 @@ def session(
     session_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="The start of its id. Default: the newest.")
     ] = None,
-    directory: Directory = None,
-    output: AsSheet = None,
-    since: Since = None,
-    logs: Logs = None,
-    all_projects: AllProjects = False,
-    home: Home = None,
-    root: Root = None,
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    unfold: flags.Unfold = False,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    all_projects: flags.AllProjects = False,
+    home: flags.Home = None,
+    root: flags.Root = None,
 ) -> None:
     """One session's growth, and when to cut it."""
-    _run(ctx)
+    from claude_audit.cli import commands
+
+    commands.session(ctx)
 
 
 @app.command()
 def explain(
-    ctx: typer.Context, rule: Annotated[str | None, typer.Argument(help="Default: list the rules.")] = None
+    ctx: typer.Context,
+    rule: Annotated[str | None, typer.Argument(help="Default: list the rules.")] = None,
+    directory: flags.Directory = None,
 ) -> None:
     """What a rule measures, and its fix."""
-    _run(ctx)
+    from claude_audit.cli import commands
+
+    commands.explain(ctx)

@@ -1,110 +1,87 @@
-"""Runs one command. Imports wait until the log workers have started, and until they are needed."""
+"""What each command does. Imports wait until the log workers have started: see `speed`."""
 
-from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from claude_audit.audit.crashes import crash
 from claude_audit.audit.logs import LogReading, start_reading
 from claude_audit.audit.options import Options
 from claude_audit.cli import console
-from claude_audit.cli.arguments import options_from
+from claude_audit.cli.arguments import (
+    Arguments,
+    AuditArguments,
+    ExplainArguments,
+    MemoryArguments,
+    SessionArguments,
+    UsageArguments,
+)
+from claude_audit.cli.options import options_from, split_names
+from claude_audit.cli.running import ERROR, FAILED, PASSED, Outcome, takes
+from claude_audit.domain.origin import Area
 from claude_audit.domain.problem import UsageError
 
 if TYPE_CHECKING:
     from claude_audit.audit.pipeline import Gathered
+    from claude_audit.domain.report import Report
+    from claude_audit.render.formats import Display
     from claude_audit.render.sheet import Sheet
-    from claude_audit.render.terminal import Screen
-
-PASSED, FAILED, ERROR = 0, 1, 2
-
-type Given = Mapping[str, Any]
 
 
-def run(command: str, given: Given) -> int:
-    try:
-        options = options_from(command, given)
-        with console.progress(), start_reading(options) as logs:
-            text, status = COMMANDS[command](options, logs, given)
-        console.write(text)
-    except UsageError as error:
-        console.complain(str(error))
-        return ERROR
-    except Exception as error:
-        problem = crash("It", error)
-        console.complain(f"{problem.cause} at {problem.origin.note}. Please report this.")
-        return ERROR
-    return status
+@takes(AuditArguments)
+def audit(arguments: AuditArguments) -> Outcome:
+    """The report, and whether it passes the gate."""
+    only = split_names(arguments.only)
+    options = replace(options_from(arguments), whole_machine=True, base=arguments.base, only=only)
+    with start_reading(options) as logs:
+        from claude_audit.audit.pipeline import run_audit
+        from claude_audit.render.formats import REPORT_RENDERERS
+
+        report = run_audit(options, logs)
+    render = REPORT_RENDERERS[arguments.output]
+    return Outcome(render(report, _display(arguments)), _status(report, arguments.fail_on))
 
 
-def _screen() -> "Screen":
-    from claude_audit.render.terminal import Screen
+@takes(MemoryArguments)
+def memory(arguments: MemoryArguments) -> Outcome:
+    """The memory files, or the one that is named."""
+    options = options_from(arguments)
+    with start_reading(options) as logs:
+        from claude_audit.audit.one_file import with_one_file
+        from claude_audit.render.memory import memory_sheet
 
-    return Screen(console.width(), console.wants_colour())
-
-
-def _audit(options: Options, logs: LogReading, given: Given) -> tuple[str, int]:
-    from claude_audit.audit.pipeline import run_audit
-    from claude_audit.domain.finding import Severity
-
-    output, fail_on = given["output"] or "table", given["fail_on"] or "red"
-    render = import_module(f"claude_audit.render.{output}").render
-    report = run_audit(options, logs)
-    if output == "table":
-        text = render(report, _screen(), given["unfold"])
-    else:
-        text = render(report, given["unfold"]) if output in ("markdown", "html") else render(report)
-    failed = fail_on != "never" and report.fails(Severity(fail_on.upper()))
-    return text, ERROR if report.crashed else FAILED if failed else PASSED
-
-
-def _shown(sheet: "Sheet", given: Given) -> tuple[str, int]:
-    if (output := given["output"] or "table") not in ("table", "markdown", "json"):
-        raise UsageError(f"--format {output} is for the audit only.")
-    return sheet.render(output, _screen()), PASSED
-
-
-def _gather(options: Options, logs: LogReading, area: str) -> "Gathered":
-    """These commands have no row for an input that could not be read."""
-    from claude_audit.audit.pipeline import gather
-
-    gathered = gather(options, logs, counts_tokens=area == "memory")
-    for problem in gathered.case.setup.problems:
-        if problem.area == area:
-            console.complain(f"{logs.place.where(problem.origin)}: {problem.cause}")
-    return gathered
-
-
-def _memory(options: Options, logs: LogReading, given: Given) -> tuple[str, int]:
-    from claude_audit.audit.one_file import with_one_file
-    from claude_audit.render.memory import memory_sheet
-
-    gathered = _gather(options, logs, "memory")
+        gathered = _gather(options, logs, "memory")
     setup = gathered.case.setup
-    if given["file"]:
-        setup = with_one_file(setup, gathered.facts.settings, Path(given["file"]))
+    if arguments.file:
+        setup = with_one_file(setup, gathered.facts.settings, Path(arguments.file))
     context = replace(gathered.case, setup=setup).context("memory-file-size")
-    return _shown(memory_sheet(context, every_section=bool(given["file"])), given)
+    return _shown(memory_sheet(context, every_section=bool(arguments.file)), arguments)
 
 
-def _usage(options: Options, logs: LogReading, given: Given) -> tuple[str, int]:
-    from claude_audit.render.usage import usage_sheet
+@takes(UsageArguments)
+def usage(arguments: UsageArguments) -> Outcome:
+    """The window's spend, grouped."""
+    options = options_from(arguments).without_programs()
+    with start_reading(options) as logs:
+        from claude_audit.render.usage import usage_sheet
 
-    spend = _gather(options, logs, "cache").case.spend
-    return _shown(usage_sheet(spend, str(given["by"] or "day"), logs.place, given["unfold"]), given)
+        spend = _gather(options, logs, "cache").case.spend
+    return _shown(usage_sheet(spend, arguments.by, logs.place, arguments.unfold), arguments)
 
 
-def _session(options: Options, logs: LogReading, given: Given) -> tuple[str, int]:
-    from claude_audit.domain.logs import newest_first
-    from claude_audit.render.session import session_sheet
-    from claude_audit.spend.cuts import restart_of
-    from claude_audit.spend.ledger import whole_conversation
-    from claude_audit.words import listed
+@takes(SessionArguments)
+def session(arguments: SessionArguments) -> Outcome:
+    """One conversation, of any project or age."""
+    wanted = arguments.session_id
+    options = replace(options_from(arguments), session=wanted, whole_machine=bool(wanted)).without_programs()
+    with start_reading(options) as logs:
+        from claude_audit.domain.logs import newest_first
+        from claude_audit.render.session import session_sheet
+        from claude_audit.spend.cuts import restart_of
+        from claude_audit.spend.ledger import whole_conversation
+        from claude_audit.words import listed
 
-    gathered, wanted = _gather(options, logs, "cache"), given["session_id"] or ""
+        gathered = _gather(options, logs, "cache")
     case = gathered.case
     found = [
         s
@@ -122,22 +99,61 @@ def _session(options: Options, logs: LogReading, given: Given) -> tuple[str, int
     restart = restart_of(analysis, case.context("context-length").thresholds)
     window = case.setup.compaction.window
     return _shown(
-        session_sheet(entry, analysis, restart, window.value if window else None, console.width()), given
+        session_sheet(entry, analysis, restart, window.value if window else None, console.width()), arguments
     )
 
 
-def _explain(options: Options, logs: LogReading, given: Given) -> tuple[str, int]:
+@takes(ExplainArguments)
+def explain(arguments: ExplainArguments) -> Outcome:
+    """The list of rules, or one rule's page with this project's thresholds."""
     from claude_audit.audit.project import Project
     from claude_audit.audit.registry import load_registry
     from claude_audit.collect.config import require_known
     from claude_audit.render.explain import rule_list, rule_page
+    from claude_audit.views.rules import thresholds_in_force
 
+    options = options_from(arguments)
     rules = load_registry().rules
-    if not (name := given["rule"]):
-        return rule_list(rules.values()).render("table", _screen()), PASSED
-    require_known(name, rules, "rule")
-    changed = Project(logs.place, options).config(rules).thresholds.get(name, {})
-    return rule_page(rules[name], rules[name].thresholds | changed), PASSED
+    if not arguments.rule:
+        return _shown(rule_list(rules.values()), arguments)
+    require_known(arguments.rule, rules, "rule")
+    rule = rules[arguments.rule]
+    config = Project(options.place(), options).config(rules)
+    return Outcome(rule_page(rule, thresholds_in_force(rule, config)))
 
 
-COMMANDS = {"audit": _audit, "memory": _memory, "usage": _usage, "session": _session, "explain": _explain}
+def _status(report: "Report", fail_on: str) -> int:
+    from claude_audit.domain.finding import Severity
+
+    if report.crashed:
+        return ERROR
+    if fail_on != "never" and report.fails(Severity(fail_on.upper())):
+        return FAILED
+    return PASSED
+
+
+def _gather(options: Options, logs: LogReading, area: Area) -> "Gathered":
+    """Only the audit has rows for inputs that could not be read, so the others name them on stderr."""
+    from claude_audit.audit.pipeline import gather
+
+    gathered = gather(options, logs, counts_tokens=area == "memory")
+    for problem in gathered.case.setup.problems:
+        if problem.area == area:
+            console.complain(f"{logs.place.where(problem.origin)}: {problem.cause}")
+    return gathered
+
+
+def _shown(sheet: "Sheet", arguments: Arguments) -> Outcome:
+    from claude_audit.render.formats import SHEET_RENDERERS
+
+    render = SHEET_RENDERERS.get(arguments.output)
+    if not render:
+        raise UsageError(f"--format {arguments.output} is for the audit only.")
+    return Outcome(render(sheet, _display(arguments)))
+
+
+def _display(arguments: Arguments) -> "Display":
+    from claude_audit.render.formats import Display
+    from claude_audit.render.terminal import Screen
+
+    return Display(Screen(console.width(), console.wants_colour()), arguments.unfold)

@@ -9,18 +9,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 PIPE_WIDTH = 100
+NARROWEST = 40
 QUIET_SECONDS = 1.0
+TICK_SECONDS = 0.1
+PROGRESS_WIDTH = 50
 
 
 def width() -> int:
-    return max(40, shutil.get_terminal_size((PIPE_WIDTH, 0)).columns)
+    """The columns that output may take."""
+    return max(NARROWEST, shutil.get_terminal_size((PIPE_WIDTH, 0)).columns)
 
 
 def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    """Only a terminal does, and not one that says otherwise."""
+    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not is_refused
 
 
 def write(text: str) -> None:
+    """Prints a command's output."""
     try:
         sys.stdout.write(f"{text}\n")
         sys.stdout.flush()
@@ -30,6 +37,7 @@ def write(text: str) -> None:
 
 
 def complain(message: str) -> None:
+    """Prints an error or a warning."""
     from claude_audit.render.text import plain
 
     sys.stderr.write(f"claude-audit: {plain(message)}\n")
@@ -41,20 +49,21 @@ def progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    started, done = time.monotonic(), threading.Event()
-
-    def tick() -> None:
-        if done.wait(QUIET_SECONDS):
-            return
-        while not done.wait(0.1):
-            sys.stderr.write(f"\rReading logs and counting tokens… {time.monotonic() - started:.1f} s")
-            sys.stderr.flush()
-        sys.stderr.write("\r" + " " * 50 + "\r")
-
-    ticker = threading.Thread(target=tick, daemon=True)
+    done = threading.Event()
+    ticker = threading.Thread(target=_tick_until, args=(done,), daemon=True)
     ticker.start()
     try:
         yield
     finally:
         done.set()
         ticker.join()
+
+
+def _tick_until(done: threading.Event) -> None:
+    started = time.monotonic()
+    if done.wait(QUIET_SECONDS):
+        return
+    while not done.wait(TICK_SECONDS):
+        sys.stderr.write(f"\rReading logs and counting tokens… {time.monotonic() - started:.1f} s")
+        sys.stderr.flush()
+    sys.stderr.write("\r" + " " * PROGRESS_WIDTH + "\r")

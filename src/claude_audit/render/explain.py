@@ -1,22 +1,24 @@
 """`claude-audit explain`: the list of rules, or one rule's page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from claude_audit.domain.finding import Rule
 from claude_audit.render.sheet import Sheet, Table
 
 
-def rule_list(rules: Iterable[Rule]) -> Sheet:
+def rule_list(rules: Collection[Rule]) -> Sheet:
+    """A row for each rule."""
     rows = [[rule.id, rule.area or "any", rule.title] for rule in rules]
-    return Sheet(
-        "Rules",
-        [Table(["RULE", "AREA", "WHAT IT CHECKS"], rows), "claude-audit explain RULE prints a rule's page."],
-        {},
-    )
+    table = Table(["RULE", "AREA", "WHAT IT CHECKS"], rows)
+    data = [{"id": rule.id, "area": rule.area, "title": rule.title} for rule in rules]
+    return Sheet("Rules", [table, "claude-audit explain RULE prints a rule's page."], {"rules": data})
 
 
 def rule_page(rule: Rule, thresholds: Mapping[str, float]) -> str:
     """Markdown as it is written, so that its code can be copied."""
-    values = "".join(f"\n    {name} = {value:g}" for name, value in thresholds.items())
-    settings = f"\n\n## Thresholds in force\n\n    [rules.{rule.id}]{values}" if values else ""
-    return f"# {rule.id}: {rule.title}\n\n{rule.page}{settings}"
+    parts = [f"# {rule.id}: {rule.title}", rule.page]
+    if thresholds:
+        lines = [f"[rules.{rule.id}]", *(f"{name} = {value:g}" for name, value in thresholds.items())]
+        parts.append("## Thresholds in force")
+        parts.append("\n".join(f"    {line}" for line in lines))
+    return "\n\n".join(parts)

@@ -1,4 +1,4 @@
-"""The shape of the JSON report. docs/report.schema.json is generated from it."""
+"""The JSON report. It is serialised from these models, and docs/report.schema.json is made of them."""
 
 from typing import Literal
 
@@ -60,7 +60,7 @@ class Schedule(Frozen):
     source: str
     kind: str
     name: str
-    runs_claude: bool
+    runs_claude: bool | None = Field(description="Null: it could not be told.")
     min_gap_seconds: int | None
     max_gap_seconds: int | None
 
@@ -70,13 +70,13 @@ class Setup(Frozen):
 
     client_version: Setting[str]
     tokenizer: str
-    memory: list[MemoryFile]
-    mcp_servers: list[McpServer]
     deferral: Setting[bool]
     model: Setting[str]
     effort: Setting[str]
     cache_ttl: Setting[Literal["5m", "1h", "off"]]
     subagent_cache_ttl: Setting[Literal["5m", "1h", "off"]]
+    memory: list[MemoryFile]
+    mcp_servers: list[McpServer]
     agents: list[Agent]
     skills: list[Skill]
     hooks: list[Hook]

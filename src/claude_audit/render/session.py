@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from claude_audit.domain.cuts import CutAdvice, Payback, Restart
 from claude_audit.domain.spend import Ledger, Spend
-from claude_audit.render.json import instant, totals
+from claude_audit.render.data import instant, totals
 from claude_audit.render.sheet import Chart, Sheet, Table
 from claude_audit.spend.cuts import cut_advice, payback
 from claude_audit.spend.sources import largest_jumps

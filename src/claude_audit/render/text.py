@@ -11,10 +11,13 @@ _AUTOLINK = re.compile(r"@|://|www\.|#\d|:[a-z_]+:")
 def plain(text: str) -> str:
     """One line that a terminal or a CI log shows and never obeys."""
     text = _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-    return re.sub(r"(?<!\S)::", r"\\::", text).replace("##[", "##\\[")
+    # These two start a command to a CI runner.
+    text = re.sub(r"(?<!\S)::", r"\\::", text)
+    return text.replace("##[", "##\\[")
 
 
 def markdown(text: str) -> str:
+    """Text that Markdown shows as it is, with no markup, link or mention."""
     return " ".join(map(_markdown_word, plain(text).split(" ")))
 
 

@@ -8,7 +8,7 @@ from claude_audit.domain.bills import BILL_LINES, Bill
 from claude_audit.domain.logs import Request
 from claude_audit.domain.place import Place
 from claude_audit.domain.spend import Ledger, Spend
-from claude_audit.render.json import totals
+from claude_audit.render.data import totals
 from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
 from claude_audit.spend.billing import bills_by

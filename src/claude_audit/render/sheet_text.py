@@ -1,0 +1,81 @@
+"""Lays a sheet out for a terminal, or as Markdown."""
+
+from rich.cells import cell_len
+
+from claude_audit.render.sheet import Block, Chart, Sheet, Table
+from claude_audit.render.terminal import Screen, pad, wrap
+from claude_audit.render.text import markdown, markdown_table, plain
+
+GAP = "  "
+NARROWEST_NAME = 12
+NOTE_INDENT = "    "
+HARD_INDENT = "\u00a0\u00a0"  # Markdown would drop plain spaces
+
+
+def for_terminal(sheet: Sheet, screen: Screen) -> str:
+    """No name or figure is ever cut."""
+    title = "\n".join(wrap(plain(sheet.title), screen.width))
+    blocks = ["\n".join(_lines(block, screen)) for block in sheet.blocks]
+    return "\n\n".join([screen.paint(title, "bold"), *blocks])
+
+
+def as_markdown(sheet: Sheet) -> str:
+    """Ready to paste."""
+    return "\n\n".join([f"**{markdown(sheet.title)}**", *map(_markdown_block, sheet.blocks)])
+
+
+def _lines(block: Block, screen: Screen) -> list[str]:
+    if isinstance(block, Table):
+        return _table_lines(block, screen)
+    if isinstance(block, Chart):
+        return block.lines
+    return wrap(plain(block), screen.width)
+
+
+def _table_lines(table: Table, screen: Screen) -> list[str]:
+    rows = [[plain(cell) for cell in row] for row in table.rows]
+    widths = _widths([table.headers, *rows], screen.width)
+    lines = [screen.paint(line, "bold") for line in _row_lines(table.headers, widths, table.right)]
+    for index, row in enumerate(rows):
+        lines += _row_lines(row, widths, table.right)
+        if index in table.notes:
+            note = wrap(plain(table.notes[index]), screen.width - len(NOTE_INDENT))
+            lines += [NOTE_INDENT + screen.paint(line, "fix") for line in note]
+    return lines
+
+
+def _widths(rows: list[list[str]], screen_width: int) -> list[int]:
+    """The first column is as wide as the longest name that leaves room for the others."""
+    names, *columns = zip(*rows, strict=True)
+    widths = [max(map(cell_len, column)) for column in columns]
+    room = max(NARROWEST_NAME, screen_width - sum(widths) - len(GAP) * len(widths))
+    fitting = [width for width in map(cell_len, names) if width <= room]
+    return [max(fitting, default=0), *widths]
+
+
+def _row_lines(row: list[str], widths: list[int], right: frozenset[int]) -> list[str]:
+    """A name that would push the figures off the screen gets a line of its own."""
+    name, *rest = row
+    if cell_len(name) > widths[0]:
+        return [name, _aligned(["", *rest], widths, right)]
+    return [_aligned(row, widths, right)]
+
+
+def _aligned(row: list[str], widths: list[int], right: frozenset[int]) -> str:
+    cells = [pad(cell, widths[column], right=column in right) for column, cell in enumerate(row)]
+    return GAP.join(cells).rstrip()
+
+
+def _markdown_block(block: Block) -> str:
+    if isinstance(block, Table):
+        return _markdown_table(block)
+    if isinstance(block, Chart):
+        return "\n".join(["```text", *block.lines, "```"])
+    return markdown(block)
+
+
+def _markdown_table(table: Table) -> str:
+    rows = [[markdown(cell).replace("  ", HARD_INDENT) for cell in row] for row in table.rows]
+    for index, note in table.notes.items():
+        rows[index][0] += f"<br>{markdown(note)}"
+    return markdown_table(list(map(markdown, table.headers)), rows, table.right)
