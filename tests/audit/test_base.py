@@ -202,6 +202,34 @@ def test_a_bumped_submodule_is_measured_where_it_is_checked_out_and_else_fails(m
     assert_unknown(clone(machine), "lib/style.md", "submodule is not checked out")
 
 
+def test_an_import_from_an_absent_submodule_is_unknown_and_not_broken(machine):
+    add_submodule(machine.commit({"CLAUDE.md": "@lib/a.md"}), "lib", {"a.md": LINE, "b.md": LINE})
+    checkout = clone(machine.commit({"CLAUDE.md": "@lib/a.md @lib/b.md"}))
+    assert_unknown(checkout, "lib/b.md", "submodule is not checked out")
+    assert "no such file" not in gate(checkout, "--format", "json").out
+
+
+def test_removing_a_submodule_passes(machine):
+    add_submodule(machine.commit({"CLAUDE.md": "@lib/a.md"}), "lib", {"a.md": LINE})
+    machine.git("rm", "-q", "lib")
+    assert strictest_status(machine.commit({"CLAUDE.md": "Text."})) == 0
+
+
+def test_an_old_dangling_link_and_a_renamed_folders_finding_are_not_new(machine):
+    machine.commit({".claude/rules/a.md": {"symlink": "gone.md"}, "apps/old/CLAUDE.md": "@gone.md"})
+    machine.git("mv", "apps/old", "apps/new")
+    assert strictest_status(machine.commit({})) == 0
+
+
+def test_growth_by_a_skill_makes_neither_a_large_file_nor_a_schedule_worse(machine):
+    workflow = "on: {schedule: [{cron: '0 */2 * * *'}]}\njobs: {a: {steps: [{run: claude -p go}]}}"
+    machine.commit(OVER | {".github/workflows/a.yml": workflow})
+    machine.commit({".claude/commands/go.md": "---\ndescription: " + "Go on and on. " * 50 + "\n---\n"})
+    assert machine.report("--base", "HEAD~1")["base"]["added_tokens"] > 100
+    changes = {finding["rule"]: finding["change"] for finding in judged(machine)[1]}
+    assert (changes["memory-file-size"], changes["schedule-interval"]) == ("same", "same")
+
+
 def test_a_sparse_path_fails_only_the_change_that_touches_it(machine):
     checkout = clone(
         machine.commit(SMALL).commit(GROWN).commit({"CLAUDE.md": "Do read @docs/guide.md\n"}), "--sparse"

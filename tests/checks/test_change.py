@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checkouts import LINE, SMALL, gate
+from tests.checkouts import CONFIG, LINE, SMALL, gate
 
 SETTINGS = ".claude/settings.json"
 AGENT = ".claude/agents/a.md"
@@ -42,6 +42,7 @@ DEARER = {
     "model": (settings(model="haiku"), settings(model="opus"), "claude-opus"),
     "unset model": (settings(model="haiku"), settings(), "claude-haiku"),
     "unpriced model": (settings(model="opus"), settings(model="claude-opus-99"), "UNKNOWN"),
+    "past Explore's cap": (settings(model="sonnet"), settings(model="fable"), "claude-fable"),
     "agent": (agent("haiku"), agent("inherit"), "Agent a"),
     "effort": (settings(effortLevel="low"), settings(effortLevel="medium"), "low → medium"),
     "fast mode": (settings(fastMode=False), settings(fastMode=True), "fast mode"),
@@ -84,6 +85,28 @@ NOT_DEARER = {
 @pytest.mark.parametrize(("before", "after"), NOT_DEARER.values(), ids=NOT_DEARER)
 def test_other_choices_get_no_row(machine, before, after):
     assert flagged(machine, before, after) == []
+
+
+def test_the_changes_own_prices_cannot_hide_a_dearer_model(machine):
+    prices = {CONFIG: "[prices.claude-haiku-4-5]\ninput = 99\noutput = 99\nread = 99"}
+    (row,) = flagged(machine, settings(model="claude-haiku-4-5"), settings(model="opus") | prices)
+    assert "moves every session" in row["finding"]
+
+
+def test_one_row_names_every_loosening(machine):
+    config = "[rules.memory-file-size]\nwarn_share = 0.9\n[[ignore]]\nrule = 'gateway'\nreason = 'x'\n"
+    config += "[prices.claude-haiku-4-5]\ninput = 0\noutput = 0\nread = 0"
+    (row,) = flagged(machine, {}, {CONFIG: config})
+    assert row["evidence"] == (
+        ".claude-audit.toml: raises memory-file-size warn_share from 0.8 to 0.9; "
+        "ignores more of gateway (line 3); lowers the price of claude-haiku-4-5"
+    )
+
+
+@pytest.mark.parametrize(("files", "ending"), [(10, "9.md +1"), (11, "8.md +1; and 1 more")])
+def test_the_total_names_ten_files(machine, files, ending):
+    total, *_ = rows(machine, {}, {f".claude/rules/{number}.md": "a" for number in range(files)})
+    assert total["evidence"].endswith(ending)
 
 
 def test_the_row_gives_the_ratio_of_the_prices(machine):

@@ -64,6 +64,7 @@ def test_a_path_is_shared_only_if_every_link_on_its_way_is(machine):
 def test_a_submodule_decides_for_its_own_files(machine):
     add_submodule(machine.commit({"a.md": "x"}), "lib", {"team.local.md": "x", ".gitignore": "out.md"})
     machine.write({"lib/out.md": "x", "lib/mine.local.md": "x"})
+    machine.env["GIT_INDEX_FILE"] = str(machine.path(".git/index"))  # as in a pre-commit hook
     names = ["lib/team.local.md", "lib/out.md", "lib/mine.local.md"]
     assert shared_among(machine, *names) == ["lib/team.local.md"]
 

@@ -33,10 +33,11 @@ def _main_model(before: Setup, after: Setup, prices: Prices) -> Iterator[Dearer]
 
 def _agent_models(before: Setup, after: Setup, prices: Prices) -> Iterator[Dearer]:
     earlier = {agent.name: agent for agent in before.agents}
+    main_model_changed = before.model.value != after.model.value
     for agent in after.agents:
         old = earlier.get(agent.name)
-        # An agent that inherits on both sides follows the main model, which has its own row.
-        if old is None or (old.inherits and agent.inherits):
+        # An agent that only follows the main model needs no row beside that model's own.
+        if old is None or (main_model_changed and old.declared_model == agent.declared_model):
             continue
         if _may_be_dearer(old.model, agent.model, prices):
             ratio = _price_ratio(old.model, agent.model, prices)

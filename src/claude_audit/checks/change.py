@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Fix, Origin
+from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Fix
 from claude_audit.checks.common import rule
 from claude_audit.domain.comparison import Comparison, Dearer, DearerKind, FileChange, Loosening, Unmeasured
 from claude_audit.words import counted
@@ -21,7 +21,7 @@ class _Wording(NamedTuple):
 
 _DEARER: dict[DearerKind, _Wording] = {
     "model": _Wording("This change moves every session to {after}", "Keep {before} as the model in {where}"),
-    "agent-model": _Wording("Agent {name} moves to {after}", "Keep {before} as the model in {where}"),
+    "agent-model": _Wording("Agent {name} moves to {after}", "Keep agent {name} on {before}"),
     "effort": _Wording("This change raises the effort to {after}", "Keep the effort at {before} in {where}"),
     "fast-mode": _Wording("This change turns on fast mode", "Leave fast mode off in {where}"),
     "always-load": _Wording(
@@ -49,10 +49,10 @@ def startup_change(ctx: Context) -> Iterator[Finding]:
     yield _total_row(ctx, base)
     for unmeasured in base.unmeasured:
         yield _unmeasured_row(ctx, unmeasured, base.revision)
+    if base.loosenings:
+        yield _loosening_row(ctx, base)
     for dearer in base.dearer:
         yield _dearer_row(ctx, dearer)
-    for loosening in base.loosenings:
-        yield _loosening_row(ctx, loosening, base.config)
     unknown = {unmeasured.path for unmeasured in base.unmeasured}
     for path, change in base.changes(ctx.setup).items():
         if path not in unknown:
@@ -124,6 +124,7 @@ def _dearer_row(ctx: Context, dearer: Dearer) -> Finding:
         at=dearer.origin,
         detail=f"{dearer.kind} {dearer.name}".strip(),
         fix=wording.fix.format_map(fields),
+        headline=True,
     )
 
 
@@ -138,20 +139,22 @@ def _dearer_evidence(dearer: Dearer, where: str) -> str:
     return f"{step}, {dearer.price_ratio:.1f} times the price"
 
 
-def _loosening_row(ctx: Context, loosening: Loosening, config: Path | None) -> Finding:
-    origin = Origin(config, loosening.line)
+def _loosening_row(ctx: Context, base: Comparison) -> Finding:
+    assert base.config
     return ctx.finding(
         AMBER,
         "This change loosens the config, and is still judged by the base's",
-        f"{ctx.where(origin)}: {_loosening_words(loosening)}",
-        at=origin,
-        detail=f"{loosening.kind} {loosening.subject} {loosening.name}".strip(),
+        f"{ctx.where(base.config)}: {'; '.join(map(_loosening_words, base.loosenings))}",
+        at=base.config,
+        detail="loosened",
+        headline=True,
     )
 
 
 def _loosening_words(loosening: Loosening) -> str:
     if loosening.kind == "ignore":
-        return f"ignores more of {loosening.subject}"
+        line = f" (line {loosening.line})" if loosening.line else ""
+        return f"ignores more of {loosening.subject}{line}"
     if loosening.kind == "price":
         return f"lowers the price of {loosening.subject}"
     step = f"from {loosening.before:,.13g} to {loosening.after:,.13g}"

@@ -134,7 +134,9 @@ class RevisionFiles(WorkingTree):
     def _name_in_revision(self, real: Path) -> str | None:
         """None if the disk answers for this path."""
         name = self._checkout.name_of(real)
-        if name is None or self._is_committed(name):
+        if name is None or self._checkout.in_absent_submodule(name):
+            return None
+        if self._is_committed(name):
             return name
         is_personal = os.path.lexists(real) and not self._checkout.shares(name)
         return None if is_personal else name

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_audit.system.files import Files, Kind
-from claude_audit.system.git.checkout import LONGEST_PATH, SPARSE, Checkout, NotCheckedOut
+from claude_audit.system.git.checkout import ABSENT_SUBMODULE, LONGEST_PATH, SPARSE, Checkout, NotCheckedOut
 from claude_audit.system.git.entry import Mode
 
 MOST_LINKS = 40
@@ -119,7 +119,10 @@ class WorkingTree(Files):
         name = self._checkout.name_of(real)
         if name is None:
             return None
-        self._checkout.require_submodule(name)
+        if self._checkout.in_absent_submodule(name):
+            if real.suffix:
+                return "file"  # it may be one, and an import of it must not be called broken
+            raise NotCheckedOut(ABSENT_SUBMODULE)
         self._require_links(real)
         if self._checkout.is_left_out(name):
             return "file"
@@ -138,7 +141,7 @@ class WorkingTree(Files):
         name = self._checkout.name_of(real)
         if name is None:
             return super()._entries(real)
-        self._checkout.require_submodule(name)
+        self._require_on_disk(real)
         if not os.path.isdir(real):
             return list(self._checkout.index.sparse_children(name).items())
         on_disk = super()._entries(real)
@@ -156,5 +159,7 @@ class WorkingTree(Files):
 
     def _require_on_disk(self, real: Path) -> None:
         name = self._checkout.name_of(real)
+        if name and self._checkout.in_absent_submodule(name):
+            raise NotCheckedOut(ABSENT_SUBMODULE)
         if name and self._checkout.is_left_out(name):
             raise NotCheckedOut(SPARSE)

@@ -63,12 +63,10 @@ class Checkout:
         entry = owner.index.entry(own_name)
         return entry.mode if entry else None
 
-    def require_submodule(self, name: str) -> None:
-        """Raises NotCheckedOut if this name is, or lies in, a submodule that is absent."""
+    def in_absent_submodule(self, name: str) -> bool:
+        """Whether this name is, or lies in, a submodule that is not checked out."""
         owner, own_name = self._owner(f"{name}/")
-        for folder in with_folders(own_name.rstrip("/")):
-            if owner._is_submodule(folder):
-                raise NotCheckedOut(ABSENT_SUBMODULE)
+        return any(map(owner._is_submodule, with_folders(own_name.rstrip("/"))))
 
     def is_left_out(self, name: str) -> bool:
         """Whether a sparse checkout has left this file or link off the disk."""
