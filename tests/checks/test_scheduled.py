@@ -158,9 +158,23 @@ def test_the_hour_spares_later_fires_their_first_write_and_makes_every_write_dea
     assert row["saving_basis"] == "upper-bound"
 
 
-def test_a_job_whose_cost_is_its_work_is_to_run_less_often(machine):
-    row = worst(machine.write(cron("*/30 * * * *")).log(*headless(5, output=50_000)))
-    assert "less often" in row["fix"]
+@pytest.mark.parametrize(("output", "words"), [(7_000, "TTL=1h"), (8_000, "less often")])
+def test_the_hour_must_save_half_of_the_jobs_cost(machine, output, words):
+    # It saves $1.62. The fires cost $2.50, and their output $0.70 or $0.80.
+    assert words in worst(machine.write(cron("*/30 * * * *")).log(*headless(5, output=output)))["fix"]
+
+
+def test_a_desktop_task_that_never_ran_gets_no_fix(machine):
+    assert worst(machine.write({"~/.claude/scheduled-tasks/digest/SKILL.md": "Sum up."}))["fix"] is None
+
+
+def test_a_service_that_restarts_at_once_is_priced_by_its_row_of_sessions(machine):
+    service = {
+        f"{UNITS}/a.service": "ExecStart=claude -p x\nRestart=always\n",
+        f"{UNITS}/default.target.wants/a.service": {"symlink": "../a.service"},
+    }
+    assert worst(machine.write(service))["finding"] == "systemd unit a.service restarts Claude without end"
+    assert worst(machine.log(*headless(3, gap=30)))["severity"] == "RED"
 
 
 def test_a_timers_fix_names_its_service_and_the_client_that_it_needs(machine):

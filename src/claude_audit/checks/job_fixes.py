@@ -12,11 +12,13 @@ from claude_audit.spend.replay import on_each_ttl
 HOUR = f"{Variable.PROMPT_CACHE_TTL}=1h"
 DEARER_WRITES = "cache writes then cost 60% more"
 # The longer cache is the fix only if it saves this share of what the job cost.
-LEAST_SAVED = 0.25
+LEAST_SAVED = 0.5
 
 
-def job_fix(ctx: Context, job: Job, fires: Fires, *, hour_cures: bool, costly: bool) -> Fix:
+def job_fix(ctx: Context, job: Job, fires: Fires, *, hour_cures: bool, costly: bool) -> Fix | None:
     """The one change to make to a job that misses the cache or costs much."""
+    if not (job.cadence or job.restarts or fires.number):
+        return None  # nothing shows that it runs at all
     fix = _own_switch_fix(ctx, job) or (hour_cures and _hour_fix(ctx, job, fires))
     if not fix:
         saving = Saving(fires.usd, "upper-bound") if fires.usd else None
@@ -82,7 +84,9 @@ def _fewer_fires(ctx: Context, job: Job, *, costly: bool) -> str:
         return f"Have Claude delete scheduled task {job.name}, or give it a longer interval ({where})"
     if job.kind == "desktop":
         return f"Pause the scheduled task {job.name} in the Desktop app, or run it less often"
-    if costly or job.restarts:
+    if job.restarts:
+        return f"Pause longer between the runs of the job at {where}, or start Claude only when there is work"
+    if costly:
         return f"Run the job at {where} less often, or have it start Claude only when there is work"
     if job.kind == "workflow":
         return f"Run {job.name} less often, or ignore it with a reason in .claude-audit.toml"

@@ -7,7 +7,6 @@ PROGRAM_NAMES = frozenset({PROGRAM, "claude.cmd"})
 PACKAGE = re.compile(r"@anthropic-ai/claude-code(?:@[\w.-]+|/cli\.js)?$")
 ACTIONS = ("anthropics/claude-code-action", "anthropics/claude-code-base-action")
 ACTION_KEY_INPUT = "anthropic_api_key"
-ACTION_ARGUMENTS_INPUT = "claude_args"
 
 PRINT_OPTIONS = frozenset({"-p", "--print"})
 MODEL_OPTION = "--model"

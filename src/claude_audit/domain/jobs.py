@@ -31,7 +31,6 @@ class Job(Struct, frozen=True):
     restarts: bool = False  # it starts again whenever it ends, so its gaps are the pauses between runs
     service: Path | None = None  # the systemd unit that holds its variables
     folders: tuple[Path, ...] = ()  # where it starts Claude
-    model: str | None = None  # the alias or id that it asks for
 
     @property
     def fires_in_a_session(self) -> bool:

@@ -33,9 +33,9 @@ def test_runs_claude(machine, step, runs_claude):
     assert job_with(machine, step).runs_claude is runs_claude
 
 
-def test_the_action_gives_its_model_and_its_kind_of_credential(machine):
+def test_the_action_gives_its_kind_of_credential(machine):
     job = job_with(
         machine,
-        "uses: anthropics/claude-code-action@v1, with: {anthropic_api_key: canary, claude_args: --model opus}",
+        "uses: anthropics/claude-code-action@v1, with: {anthropic_api_key: canary}",
     )
-    assert (job.model, job.variables) == ("opus", {"ANTHROPIC_API_KEY": "set"})
+    assert job.variables == {"ANTHROPIC_API_KEY": "set"}

@@ -8,8 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_audit.claude_code import launch
-from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
-from claude_audit.collect.commands.claude import known_model
+from claude_audit.claude_code.variables import API_CREDENTIALS
 from claude_audit.collect.commands.trace import Trace
 from claude_audit.collect.shell import Tracer
 from claude_audit.domain.hooks import fingerprint
@@ -65,7 +64,6 @@ class Reader(Struct, frozen=True):
             elsewhere=not any(map(self._may_be_here, trace.calls)),
             folders=tuple(trace.calls),
             variables=_cache_variables(call.environment),
-            model=call.model or known_model(call.environment.get(Variable.MODEL, "")),
         )
 
     def _may_be_here(self, folder: Path) -> bool:

@@ -9,13 +9,12 @@ from msgspec.structs import replace
 
 from claude_audit.claude_code import launch
 from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
-from claude_audit.collect.commands import claude
 from claude_audit.collect.commands.trace import Call, Doubt, Trace
 from claude_audit.collect.schedulers.job import Reader
 from claude_audit.domain.jobs import Job
 from claude_audit.formats.calendars import cron_calendar
 from claude_audit.formats.loose import dig, typed
-from claude_audit.formats.shell_syntax import UNKNOWN_TEXT, split_words
+from claude_audit.formats.shell_syntax import UNKNOWN_TEXT
 
 MOST_CALLED_FILES = 50
 
@@ -110,8 +109,7 @@ class _Steps:
     def _action_call(self, step: Any, variables: Variables) -> Call:
         if dig(step, "with", launch.ACTION_KEY_INPUT):
             variables = variables | {Variable.API_KEY: UNKNOWN_TEXT}
-        arguments = split_words(typed(str, step, "with", launch.ACTION_ARGUMENTS_INPUT))
-        return Call(self._repository, variables, claude.model_option(arguments))
+        return Call(self._repository, variables, None)
 
     def _call_file(self, uses: str, variables: Variables) -> None:
         if uses in self._called:
