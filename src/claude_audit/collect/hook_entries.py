@@ -99,7 +99,7 @@ def _frontmatter(files: Files, owner: Skill | Agent, plugins: list[Plugin]) -> I
     is_agent = isinstance(owner, Agent)
     if path is None or (is_agent and scope == "plugin"):  # Claude Code ignores a plugin agent's hooks
         return
-    text = files.text(path) or ""
+    text = (files.data(path) or b"").decode("utf-8-sig", "replace")
     if HOOKS not in text:  # few have any, and parsing is the slow part
         return
     page = split_page(text)

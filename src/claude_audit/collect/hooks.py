@@ -48,12 +48,18 @@ def read_hooks(
 ) -> Iterator[Hook]:
     """Every configured hook. Pass the skills and agents as `owners`, or they are read again."""
     if owners is None:
-        listings = Listings(files, place, settings, plugins)
-        owners = [*listings.skills(), *listings.agents()]
+        owners = _skills_and_agents(files, Listings(files, place, settings, plugins))
     tracer = Tracer(files, place)
     for entry in hook_entries(files, settings, plugins, owners):
         trace = _trace(tracer, place, entry)
         yield _hook(files, entry, trace, enabled=_is_enabled(settings, entry.origin.scope))
+
+
+def _skills_and_agents(files: Files, listings: Listings) -> list[Skill | Agent]:
+    reported = len(files.problems)
+    owners: list[Skill | Agent] = [*listings.skills(), *listings.agents()]
+    del files.problems[reported:]  # their own collectors have reported these
+    return owners
 
 
 def _is_enabled(settings: Settings, scope: Scope | None) -> bool:
