@@ -93,6 +93,11 @@ def test_the_changes_own_prices_cannot_hide_a_dearer_model(machine):
     assert "moves every session" in row["finding"]
 
 
+def test_a_model_that_is_no_id_is_not_printed(machine):
+    (row,) = flagged(machine, settings(model="https://me:SECRET@host"), settings(model="opus"))
+    assert "SECRET" not in str(row)
+
+
 def test_one_row_names_every_loosening(machine):
     config = "[rules.memory-file-size]\nwarn_share = 0.9\n[[ignore]]\nrule = 'gateway'\nreason = 'x'\n"
     config += "[prices.claude-haiku-4-5]\ninput = 0\noutput = 0\nread = 0"

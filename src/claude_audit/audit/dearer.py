@@ -8,6 +8,7 @@ from claude_audit.domain.comparison import Dearer, DearerKind
 from claude_audit.domain.hooks import Hook
 from claude_audit.domain.origin import Origin, Sourced
 from claude_audit.domain.setup import Setup
+from claude_audit.formats.plain_paths import UNNAMED, is_plain_model_id
 from claude_audit.spend.prices import Prices
 
 
@@ -28,7 +29,8 @@ def _main_model(before: Setup, after: Setup, prices: Prices) -> Iterator[Dearer]
     new = after.model.value
     if _may_be_dearer(old, new, prices):
         origin = _deciding_origin(before.model, after.model)
-        yield Dearer("model", origin, before=old, after=new, price_ratio=_price_ratio(old, new, prices))
+        ratio = _price_ratio(old, new, prices)
+        yield Dearer("model", origin, before=_printable(old), after=_printable(new), price_ratio=ratio)
 
 
 def _agent_models(before: Setup, after: Setup, prices: Prices) -> Iterator[Dearer]:
@@ -41,7 +43,13 @@ def _agent_models(before: Setup, after: Setup, prices: Prices) -> Iterator[Deare
             continue
         if _may_be_dearer(old.model, agent.model, prices):
             ratio = _price_ratio(old.model, agent.model, prices)
-            yield Dearer("agent-model", agent.origin, agent.name, old.model, agent.model, ratio)
+            yield Dearer(
+                "agent-model", agent.origin, agent.name, _printable(old.model), _printable(agent.model), ratio
+            )
+
+
+def _printable(model: str) -> str:
+    return model if is_plain_model_id(model) else UNNAMED
 
 
 def _may_be_dearer(old: str, new: str, prices: Prices) -> bool:
