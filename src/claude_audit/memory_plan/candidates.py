@@ -65,7 +65,10 @@ def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
 
 def _sections(page: Page, sections: Sequence[Section], *, under_rules: bool) -> Iterator[Candidate]:
     graded = [_graded(page, section, under_rules) for section in sections]
-    for candidate in [*_runs(graded), *graded]:
+    openings = [
+        _graded(page, page.outline.opening(section), under_rules) for section in sections if section.parts
+    ]
+    for candidate in [*_runs(graded), *graded, *openings]:
         if page.bonds.allow(candidate.section):
             yield candidate
     for section in sections:

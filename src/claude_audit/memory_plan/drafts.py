@@ -69,7 +69,7 @@ class Drafts:
         return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
 
     def _new_file(self, folder: Path, candidate: Candidate) -> Path:
-        """A run and its first section can share a name, as no plan holds both."""
+        """Candidates that start on one line can share a name, as no plan holds two of them."""
         key = (folder, candidate.page.real, candidate.section.start)
         if key not in self._names:
             self._names[key] = self._targets.new_file(folder, candidate.section.heading)

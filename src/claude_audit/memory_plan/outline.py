@@ -59,6 +59,10 @@ class Outline(NamedTuple):
     def lines_in(self, section: Section) -> list[Line]:
         return self.lines[section.start : section.end]
 
+    def opening(self, section: Section) -> Section:
+        """A section up to its first subheading."""
+        return section._replace(end=_end_of_text(self.lines, section.parts[0].start), parts=())
+
     def sent_text(self, section: Section) -> str:
         """What Claude Code sends of a section."""
         return "\n".join(line.text for line in self.lines_in(section) if line.kind != "comment").strip()
@@ -126,9 +130,7 @@ def _grouped(headings: Sequence[Block]) -> list[list[Block]]:
 
 def _section(lines: list[Line], headings: list[Block], stop: int) -> Section:
     heading, *deeper = headings
-    end = stop
-    while lines[end - 1].kind in ("blank", "comment"):  # a last comment is mostly about what follows
-        end -= 1
+    end = _end_of_text(lines, stop)
     return Section(
         heading=heading.content[:LONGEST_HEADING],
         level=heading.heading_level,
@@ -136,3 +138,10 @@ def _section(lines: list[Line], headings: list[Block], stop: int) -> Section:
         end=end,
         parts=_sections(lines, deeper, end),
     )
+
+
+def _end_of_text(lines: list[Line], end: int) -> int:
+    """A comment at the end of a section is mostly about the next one."""
+    while lines[end - 1].kind in ("blank", "comment"):
+        end -= 1
+    return end
