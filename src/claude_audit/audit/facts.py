@@ -58,7 +58,7 @@ def collect_facts(files: Files, place: Place, options: Options) -> Facts:
     no_settings = Settings((), Document(place.state_file, "", {}), "", options.shell)
     settings = collect.run("settings", lambda: read_settings(files, place, options.shell)) or no_settings
     plugins = collect.run("plugins", lambda: read_plugins(files, place, settings)) or []
-    tree = collect.run("memory", lambda: read_tree(files, place.cwd)) or ProjectTree()
+    tree = collect.run("memory", lambda: read_tree(files, place)) or ProjectTree()
     loaded = collect.run("memory", lambda: read_memory(files, place, settings, tree))
     memory, broken = loaded or ([], [])
     listings = Listings(files, place, settings, plugins)

@@ -4,15 +4,23 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.domain.tree import ProjectTree
+from claude_audit.claude_code.folders import CLAUDE_FOLDER
+from claude_audit.claude_code.memory_files import (
+    AGENTS_FILE,
+    INSTRUCTIONS_FILE,
+    LOCAL_INSTRUCTIONS_FILE,
+    RULES_FOLDER,
+)
+from claude_audit.domain.place import Place
+from claude_audit.domain.tree import DOCS_FOLDER, ProjectTree
 from claude_audit.system.files import Files
 
 MOST_FOLDERS = 50_000
 NOT_SOURCE = frozenset({"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"})
-MEMORY_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+MEMORY_NAMES = (INSTRUCTIONS_FILE, LOCAL_INSTRUCTIONS_FILE, AGENTS_FILE)
 
 
-def read_tree(files: Files, cwd: Path) -> ProjectTree:
+def read_tree(files: Files, place: Place) -> ProjectTree:
     """Breadth first, so that the limit drops the deepest folders."""
     names: dict[str, list[str]] = {}
     nested: list[Path] = []
@@ -21,13 +29,20 @@ def read_tree(files: Files, cwd: Path) -> ProjectTree:
     with files.quietly():  # a source folder that cannot be listed changes nothing at start
         while pending and len(names) < MOST_FOLDERS:
             relative = pending.popleft()
-            folder = cwd / relative
+            folder = place.cwd / relative
             entries = files.entries(folder)
             names[relative] = list(_source_files(files, folder, entries, shared_types))
             pending += (f"{relative}{name}/" for name in _source_folders(entries))
             if relative:
                 nested += _memory_files(files, folder, entries)
-    return ProjectTree(names, tuple(nested), complete=not pending)
+        taken = frozenset(_in_target_folders(files, place))
+    return ProjectTree(names=names, nested_memory=tuple(nested), taken=taken, complete=not pending)
+
+
+def _in_target_folders(files: Files, place: Place) -> Iterator[Path]:
+    for parent in (place.config, *(folder / CLAUDE_FOLDER for folder in place.folders)):
+        yield from files.children(parent / DOCS_FOLDER)
+        yield from files.children(parent / RULES_FOLDER)
 
 
 def _source_folders(entries: dict[str, bool]) -> Iterator[str]:
@@ -51,6 +66,7 @@ def _source_files(
 
 def _memory_files(files: Files, folder: Path, entries: dict[str, bool]) -> list[Path]:
     found = [folder / name for name in MEMORY_NAMES if name in entries]
-    if ".claude" in entries:
-        found += [folder / ".claude/CLAUDE.md", *files.walk(folder / ".claude/rules", ".md")]
+    if CLAUDE_FOLDER in entries:
+        found.append(folder / CLAUDE_FOLDER / INSTRUCTIONS_FILE)
+        found += files.walk(folder / CLAUDE_FOLDER / RULES_FOLDER, ".md")
     return found

@@ -1,12 +1,24 @@
 """What to move out of the start-up memory files, and where to."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from claude_audit.domain.fix import MoveLines
+
 # A section goes to a file that a pointer names, or to a scoped rule. An import becomes a pointer.
 type MoveKind = Literal["file", "rule", "import"]
+# The share of requests in which a rule with these patterns would have been loaded, if the logs show it.
+type LoadedShare = Callable[[Sequence[str]], float | None]
+
+
+class Limits(NamedTuple):
+    """A plan has to get under `limit`, and gets under `aim` where plain reference is enough."""
+
+    limit: int
+    aim: int
 
 
 class RuleScope(Struct, frozen=True):
@@ -17,18 +29,13 @@ class RuleScope(Struct, frozen=True):
 
 
 class Move(Struct, frozen=True, kw_only=True):
-    """One step of a plan. Lines count from 1, in the file on disk, and `last_line` is included."""
+    """One step of a plan."""
 
     kind: MoveKind
     source: Path  # the start-up file whose tokens go
     headings: tuple[str, ...]  # of the sections; for an import, the imported file's name
     tokens: int  # that no longer load at start
-    path: Path  # the file to edit, with links resolved
-    first_line: int
-    last_line: int
-    to: Path
-    header: str = ""
-    pointer: str | None = None
+    edit: MoveLines
     pointer_tokens: int = 0
     scope: RuleScope | None = None
 
@@ -45,7 +52,7 @@ class Move(Struct, frozen=True, kw_only=True):
         return self.shrinks_by
 
 
-class Plan(Struct, frozen=True):
+class MemoryPlan(Struct, frozen=True):
     """The moves that bring some files from `tokens` down to `limit`, or as near as is safe."""
 
     tokens: int

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+DOCS_FOLDER = "docs"  # where sections move to, below .claude/. Claude Code loads nothing from it
+
 
 class ProjectTree(Struct, frozen=True):
     """What a `paths:` pattern could match, and the memory files among it."""
@@ -20,11 +22,3 @@ class ProjectTree(Struct, frozen=True):
         for folder, names in self.names.items():
             for name in names:
                 yield folder + name
-
-    @property
-    def folders(self) -> frozenset[str]:
-        return frozenset(folder.rstrip("/") for folder in self.names if folder)
-
-    @property
-    def extensions(self) -> frozenset[str]:
-        return frozenset(path.rpartition(".")[2] for path in self.paths())

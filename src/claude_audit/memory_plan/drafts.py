@@ -1,13 +1,16 @@
 """Turns a candidate into a move: its new file, that file's header, and the line left behind."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.domain.memory_plan import Move, MoveKind, RuleScope
+from claude_audit.claude_code.memory_files import PATHS_KEY
+from claude_audit.domain.fix import MoveLines
+from claude_audit.domain.memory_plan import LoadedShare, Move, MoveKind, RuleScope
+from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate
 from claude_audit.memory_plan.grading import Grade
 from claude_audit.memory_plan.pages import Page
-from claude_audit.memory_plan.project import Project
 from claude_audit.memory_plan.scopes import Scopes
 from claude_audit.memory_plan.targets import Targets, link_note
 
@@ -17,10 +20,10 @@ OLD_IMPORT_NOTE = "This line was an import. Nothing loads this file, and it can 
 class Drafts:
     """Drafts the moves of one project."""
 
-    def __init__(self, project: Project) -> None:
-        self._count = project.count
-        self._scopes = Scopes(project.tree, project.loaded_share)
-        self._targets = Targets(project.place, [*project.tree.taken, *(file.path for file in project.memory)])
+    def __init__(self, setup: Setup, loaded_share: LoadedShare) -> None:
+        self._count = setup.count
+        self._scopes = Scopes(setup.tree, loaded_share)
+        self._targets = Targets(setup.place, _taken(setup))
         self._names: dict[tuple[Path, Path, int], Path] = {}
 
     def move(self, candidate: Candidate) -> Move | None:
@@ -49,7 +52,7 @@ class Drafts:
 
     def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Move:
         target = self._new_file(folder, candidate)
-        header = f"---\npaths: {json.dumps([scope.pattern], ensure_ascii=False)}\n---\n\n"
+        header = f"---\n{PATHS_KEY}: {json.dumps([scope.pattern], ensure_ascii=False)}\n---\n\n"
         return self._draft(candidate, "rule", target, header=header, scope=scope)
 
     def _to_file(self, candidate: Candidate, folder: Path) -> Move:
@@ -88,17 +91,29 @@ class Drafts:
         page, section = candidate.page, candidate.section
         text = page.outline.sent_text(section)
         imported_text = candidate.imported.file.text if candidate.imported else ""
-        return Move(
-            kind=kind,
-            source=candidate.source.file.path,
-            headings=candidate.headings,
-            tokens=self._count(text) + self._count(imported_text),
+        edit = MoveLines(
             path=page.real,
             first_line=section.start + 1,
             last_line=section.end,
             to=target,
             header=header + link_note(text, page.real, target),
             pointer=pointer,
+        )
+        return Move(
+            kind=kind,
+            source=candidate.source.file.path,
+            headings=candidate.headings,
+            tokens=self._count(text) + self._count(imported_text),
+            edit=edit,
             pointer_tokens=self._count(pointer or ""),
             scope=scope,
         )
+
+
+def _taken(setup: Setup) -> Iterator[Path]:
+    """A new file at the target of a broken import would load at start."""
+    yield from setup.tree.taken
+    yield from (file.path for file in setup.memory)
+    for broken in setup.broken_imports:
+        if broken.origin.path:
+            yield setup.place.expand(broken.target, broken.origin.path.parent)

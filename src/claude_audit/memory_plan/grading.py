@@ -35,7 +35,8 @@ class Grade(IntEnum):
 
 def grade_section(section: Section, lines: Sequence[Line], *, under_rules: bool) -> Grade:
     """Grade a section by its `lines`. `under_rules`: a heading above it announces rules."""
-    if vocabulary.OVERVIEW_HEADING.search(section.heading):
+    is_only_a_heading = len(lines) == 1  # such as the pointer of an earlier move
+    if is_only_a_heading or vocabulary.OVERVIEW_HEADING.search(section.heading):
         return Grade.STAYS
     named_reference = bool(vocabulary.REFERENCE_HEADING.search(section.heading))
     by_text = grade_text(lines, named_reference=named_reference)

@@ -1,12 +1,13 @@
 """The start-up files that a plan may edit, each with its outline and its imports."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.domain.place import Place
+from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.bonds import Bonds
 from claude_audit.memory_plan.outline import Line, Outline, Section, read_outline
 
@@ -37,19 +38,18 @@ class Page(NamedTuple):
         return any(section.start <= line.number < section.end for line in self.imports)
 
 
-def read_pages(place: Place, memory: Sequence[MemoryFile], sources: Mapping[Path, str]) -> list[Page]:
-    """A page for each start-up file whose text is known."""
-    loaded = {file.path for file in memory} | {file.real for file in memory if file.real}
+def read_pages(setup: Setup) -> list[Page]:
+    """A page for each start-up file."""
+    loaded = {file.path for file in setup.memory} | {file.real for file in setup.memory}
     pages = []
-    for file in memory:
-        if file.loading == "startup" and file.path in sources:
-            outline = outline_of(file, sources[file.path])
-            imports = [line for line in _imports(place, file, outline) if line.target in loaded]
-            pages.append(Page(file, outline, Bonds(outline), imports))
+    for file in setup.startup_memory:
+        outline = outline_of(file, setup.sources.get(file.path, ""))
+        imports = [line for line in _imports(setup.place, file, outline) if line.target in loaded]
+        pages.append(Page(file, outline, Bonds(outline), imports))
     return pages
 
 
-def is_markdown(file: MemoryFile) -> bool:
+def _is_markdown(file: MemoryFile) -> bool:
     return all(path.suffix.lower() == ".md" for path in (file.path, file.real or file.path))
 
 
@@ -59,7 +59,7 @@ def outline_of(file: MemoryFile, source: str) -> Outline:
         return Outline([Line("text", text) for text in source.split("\n")], ())
     outline = read_outline(source)
     headings = sum(line.kind == "heading" for line in outline.lines)
-    if is_markdown(file) and headings <= MOST_SECTIONS:
+    if _is_markdown(file) and headings <= MOST_SECTIONS:
         return outline
     return Outline(outline.lines, ())
 

@@ -5,22 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from claude_audit.domain.memory import MemoryFile
-from claude_audit.domain.memory_plan import Move, Plan
+from claude_audit.domain.memory_plan import Limits, LoadedShare, MemoryPlan, Move
+from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate, find_candidates
 from claude_audit.memory_plan.drafts import Drafts
 from claude_audit.memory_plan.grading import Grade
 from claude_audit.memory_plan.pages import Page, read_pages
-from claude_audit.memory_plan.project import Project
 
 LEAST_SAVING = 100  # tokens: less is not worth a file
 MARGIN = 0.99  # the counts of the parts do not add up exactly to the count of the whole
-
-
-class Limits(NamedTuple):
-    """A plan has to get under `limit`, and gets under `aim` where plain reference is enough."""
-
-    limit: int
-    aim: int
 
 
 class _Option(NamedTuple):
@@ -31,15 +24,24 @@ class _Option(NamedTuple):
 class Planner:
     """Plans for one project. Nothing is parsed or counted until the first plan is asked for."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, setup: Setup, loaded_share: LoadedShare) -> None:
+        self._setup = setup
+        self._loaded_share = loaded_share
 
-    def plan(self, files: Sequence[MemoryFile], limits: Limits) -> Plan:
-        """Bring `files`, taken together, under the limits."""
-        tokens = sum(self._project.count(file.text) for file in files)
-        paths = {file.path for file in files}
-        options = [option for option in self._options if option.move.source in paths]
+    def plan(self, files: Sequence[MemoryFile], limits: Limits, each: Limits | None = None) -> MemoryPlan:
+        """Bring `files`, taken together, under `limits`. First, bring every one of them under `each`."""
         chosen: list[_Option] = []
+        if each:
+            for file in files:
+                chosen += self._choose([file], each, [])
+        chosen = self._choose(files, limits, chosen)
+        moves = sorted((option.move for option in chosen), key=lambda move: -move.tokens)
+        return MemoryPlan(self._tokens(files), limits.limit, tuple(moves))
+
+    def _choose(self, files: Sequence[MemoryFile], limits: Limits, chosen: list[_Option]) -> list[_Option]:
+        """What moves less readily is taken only to get under the limit itself."""
+        tokens = self._tokens(files)
+        paths = {file.path for file in files}
         for grade, goal in (
             (Grade.REFERENCE, limits.aim),
             (Grade.DESCRIPTION, limits.aim),
@@ -47,17 +49,19 @@ class Planner:
             (Grade.GUIDANCE, limits.limit),
         ):
             if tokens > goal:
-                ready = [option for option in options if option.candidate.grade <= grade]
+                own = [option for option in self._options if option.move.source in paths]
+                ready = [option for option in own if option.candidate.grade <= grade]
                 chosen = _add_until(chosen, ready, tokens - goal * MARGIN)
-        moves = sorted((option.move for option in chosen), key=lambda move: -move.tokens)
-        return Plan(tokens, limits.limit, tuple(moves))
+        return chosen
+
+    def _tokens(self, files: Sequence[MemoryFile]) -> int:
+        return sum(self._setup.count(file.text) for file in files)
 
     @cached_property
     def _options(self) -> list[_Option]:
         """Every file's options are drafted together, so that no two plans give one name to two sections."""
-        project = self._project
-        drafts = Drafts(project)
-        pages = read_pages(project.place, project.memory, project.sources)
+        drafts = Drafts(self._setup, self._loaded_share)
+        pages = read_pages(self._setup)
         options = []
         for page in pages:
             for candidate in find_candidates(page, pages):

@@ -2,16 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from claude_audit.domain.memory_plan import RuleScope
+from claude_audit.domain.memory_plan import LoadedShare, RuleScope
 from claude_audit.domain.tree import ProjectTree
 from claude_audit.memory_plan.outline import Line
-
-# The share of requests in which a rule with this pattern would have been loaded, if the logs show it.
-type LoadedShare = Callable[[str], float | None]
 
 NARROW = 0.25  # a wider rule is back in too many requests
 PLAINLY = 0.9  # of the paths that a section mentions
@@ -62,7 +59,7 @@ class Scopes:
         return RuleScope(pattern, share)
 
     def _share(self, pattern: str) -> float | None:
-        logged = self._loaded_share(pattern)
+        logged = self._loaded_share([pattern])
         if logged is not None:
             return logged
         if not self._tree.complete:

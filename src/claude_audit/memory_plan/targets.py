@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
+from claude_audit.claude_code.folders import CLAUDE_FOLDER
+from claude_audit.claude_code.memory_files import AGENTS_FILE, RULES_FOLDER
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.domain.place import Place
+from claude_audit.domain.tree import DOCS_FOLDER
 
-DOCS_FOLDER = "docs"  # below .claude/, where Claude Code loads nothing from it
-RULES_FOLDER = "rules"
 LONGEST_NAME = 30
 # Where letter case is ignored, these would be memory files.
 RESERVED_NAMES = ("claude", "agents")
@@ -43,7 +44,7 @@ class Targets:
         if not owner:
             return None
         if file.scope != "local":
-            return owner / ".claude" / DOCS_FOLDER
+            return owner / CLAUDE_FOLDER / DOCS_FOLDER
         return None if place.project_only else place.config / DOCS_FOLDER
 
     def rules_folder(self, file: MemoryFile) -> Path | None:
@@ -52,9 +53,9 @@ class Targets:
         A scoped rule of the user's is reported never to load, and other tools that read AGENTS.md load none.
         """
         real = file.real or file.path
-        if file.scope != "project" or real.name == "AGENTS.md" or self.owner(file) != self._place.cwd:
+        if file.scope != "project" or real.name == AGENTS_FILE or self.owner(file) != self._place.cwd:
             return None
-        return self._place.cwd / ".claude" / RULES_FOLDER
+        return self._place.cwd / CLAUDE_FOLDER / RULES_FOLDER
 
     def new_file(self, folder: Path, heading: str) -> Path:
         stem = _file_stem(heading)

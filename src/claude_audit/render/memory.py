@@ -1,98 +1,144 @@
 """`claude-audit memory`: the import tree, tokens per section, and what to move where."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from claude_audit.checker import Context
-from claude_audit.domain.memory import MemoryFile
-from claude_audit.domain.setup import Setup
-from claude_audit.memory_plan.moves import outline, propose_moves
+from claude_audit.domain.memory import Loading
+from claude_audit.domain.memory_plan import Move
+from claude_audit.domain.place import Place
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
+from claude_audit.views.memory import FileSize, MemoryView, memory_view
 from claude_audit.words import counted, percent
 
-HEADINGS = {"startup": "LOADS AT START", "on-demand": "LOADS ON DEMAND", "never": "DOES NOT LOAD"}
+HEADINGS: dict[Loading, str] = {
+    "startup": "LOADS AT START",
+    "on-demand": "LOADS ON DEMAND",
+    "never": "DOES NOT LOAD",
+}
+BAR_WIDTH = 20
 MOST_SECTIONS = 40
-# Without FILE, smaller files are not broken down.
-LEAST_TOKENS = 500
+LEAST_TOKENS = 500  # without FILE, smaller files are not broken down
 
 
 def memory_sheet(ctx: Context, every_section: bool) -> Sheet:
-    setup = ctx.setup
-    show, count, files = setup.place.show, setup.count, setup.memory
-    startup = [file for file in files if file.loading == "startup"]
-    total = sum(count(file.text) for file in startup)
-    blocks: list[str | Table | Chart] = []
+    """`every_section`: break down small files too, and those that do not load at start."""
+    view = memory_view(ctx)
+    blocks: list[str | Table | Chart] = [*_import_trees(view), *_broken_imports(view)]
+    for size in view.files:
+        is_large = size.file.loading == "startup" and (size.tokens or 0) >= LEAST_TOKENS
+        if size.sections and (every_section or is_large):
+            blocks += [f"Sections of {ctx.where(size.file.path)}, largest first:", _sections(size)]
+    blocks += [*_plan(view), *_shortfalls(view)]
+    return Sheet(_title(view), blocks, _data(view))
+
+
+def _title(view: MemoryView) -> str:
+    setup = view.setup
+    title = f"{counted(view.plan.tokens, 'token')} at start in {counted(len(setup.startup_memory), 'file')}"
+    title += f" · counted with {setup.tokenizer.name}"
+    if setup.tokenizer.foreign:
+        title += f" (Claude's counts, not those of {setup.model.value})"
+    return title
+
+
+def _import_trees(view: MemoryView) -> Iterator[Table]:
     for loading, heading in HEADINGS.items():
-        rows = [
-            [
-                "  " * (file.depth - 1) + "└ " * (file.depth > 0) + show(file.path),
-                f"{count(file.text):,}" if file.text else "–",
-                file.reason or bar(count(file.text), total, 20),
-            ]
-            for file in files
-            if file.loading == loading
-        ]
+        rows = [_tree_row(view, size) for size in view.files if size.file.loading == loading]
         if rows:
-            blocks.append(Table([heading, "TOKENS", ""], rows, frozenset({1})))
-    blocks += [
-        f"{setup.place.where(broken.origin)}: @{broken.target} does not load: {broken.reason}."
-        for broken in setup.broken_imports
-    ]
-    entries = [_entry(setup, file) for file in files]
-    for file, entry in zip(files, entries, strict=True):
-        if entry["sections"] and (
-            every_section or (file.loading == "startup" and entry["tokens"] >= LEAST_TOKENS)
-        ):
-            sections = sorted(entry["sections"], key=lambda section: -section["tokens"])[:MOST_SECTIONS]
-            rows = [
-                [
-                    s["heading"],
-                    f"{s['tokens']:,}",
-                    percent(s["tokens"], entry["tokens"]),
-                    bar(s["tokens"], entry["tokens"], 20),
-                ]
-                for s in sections
-            ]
-            blocks += [
-                f"Sections of {show(file.path)}, largest first:",
-                Table(["SECTION", "TOKENS", "SHARE", ""], rows, frozenset({1, 2})),
-            ]
-    moves = [(file, move) for file in startup for move in propose_moves(file, setup.tree, count)]
-    after = total - sum(move.saving for _, move in moves)
-    blocks += [
-        f'Move "{move.section.heading}" ({move.tokens:,} tokens) from {show(file.path)} to {move.target}.'
-        for file, move in moves[:MOST_SECTIONS]
-    ]
-    blocks.append(
-        f"At start: {total:,} tokens now, {after:,} after the moves."
-        if moves
-        else "No section is worth moving."
-    )
-    proposals = [
-        {
-            "path": file.path,
-            "heading": move.section.heading,
-            "tokens": move.tokens,
-            "to": "rule" if move.paths else "skill",
-            "paths": move.paths,
-        }
-        for file, move in moves
-    ]
-    note = f" (Claude's counts, not those of {setup.model.value})" if setup.tokenizer.foreign else ""
-    title = f"{counted(total, 'token')} at start in {counted(len(startup), 'file')}"
-    title += f" · counted with {setup.tokenizer.name}{note}"
-    return Sheet(
-        title, blocks, {"tokens": total, "tokens_after_moves": after, "files": entries, "moves": proposals}
-    )
+            yield Table([heading, "TOKENS", ""], rows, frozenset({1}))
 
 
-def _entry(setup: Setup, file: MemoryFile) -> dict[str, Any]:
+def _tree_row(view: MemoryView, size: FileSize) -> list[str]:
+    file = size.file
+    branch = "  " * (file.depth - 1) + "└ " if file.depth else ""
+    return [
+        branch + view.setup.place.show(file.path),
+        f"{size.tokens:,}" if size.tokens else "–",
+        file.reason or bar(size.tokens or 0, view.plan.tokens, BAR_WIDTH),
+    ]
+
+
+def _broken_imports(view: MemoryView) -> Iterator[str]:
+    for broken in view.setup.broken_imports:
+        yield f"{view.setup.place.where(broken.origin)}: @{broken.target} does not load: {broken.reason}."
+
+
+def _sections(size: FileSize) -> Table:
+    whole = size.tokens or 0
+    largest = sorted(size.sections, key=lambda section: -section.tokens)[:MOST_SECTIONS]
+    rows = [
+        [heading, f"{tokens:,}", percent(tokens, whole), bar(tokens, whole, BAR_WIDTH)]
+        for heading, tokens in largest
+    ]
+    return Table(["SECTION", "TOKENS", "SHARE", ""], rows, frozenset({1, 2}))
+
+
+def _plan(view: MemoryView) -> Iterator[str]:
+    plan = view.plan
+    if not plan.moves:
+        yield "No section can move safely." if view.is_needed else "No section is worth moving."
+        return
+    if view.is_needed:
+        yield "The plan. Within a file, make the moves in this order, so that the line numbers hold:"
+    else:
+        yield "Memory is well within its limits. This could still load on demand:"
+    for move in sorted(plan.moves, key=lambda move: (move.edit.path, -move.edit.first_line)):
+        yield _step(view.setup.place, move)
+    yield f"At start: {plan.tokens:,} tokens now, {plan.tokens_after:,} after the moves."
+
+
+def _step(place: Place, move: Move) -> str:
+    edit = move.edit
+    file = place.show(edit.path)
+    size = counted(move.tokens, "token")
+    if move.kind == "import":
+        source = place.show(move.source)
+        return f"Stop importing {source} ({size}): name it without the @ in {file}:{edit.first_line}."
+    headings = ", ".join(f'"{heading}"' for heading in move.headings)
+    step = f"Move {headings} ({size}, {file}:{edit.first_line}-{edit.last_line}) to {place.show(edit.to)}"
+    if move.scope:
+        return f'{step}, with paths: "{move.scope.pattern}" in its frontmatter.'
+    return f"{step}. Leave a line that names that file, without an @."
+
+
+def _shortfalls(view: MemoryView) -> Iterator[str]:
+    over = [(view.setup.place.show(size.file.path), size.excess) for size in view.files if size.excess]
+    if view.plan.shortfall:
+        over.append(("All start-up memory", view.plan.shortfall))
+    for name, excess in over:
+        yield f"{name} stays {counted(excess, 'token')} over its limit."
+    if over:
+        yield "The rest holds orders, or text that is not plainly reference. Only you can tell what may go."
+
+
+def _data(view: MemoryView) -> dict[str, Any]:
     return {
-        "path": file.path,
-        "loading": file.loading,
-        "reason": file.reason or None,
-        "import_depth": file.depth,
-        "tokens": setup.count(file.text) if file.text else None,
-        "sections": [
-            {"heading": section.heading, "tokens": setup.count(section.text)} for section in outline(file)
-        ],
+        "tokens": view.plan.tokens,
+        "tokens_after_moves": view.plan.tokens_after,
+        "files": [_file_data(size) for size in view.files],
+        "moves": [_move_data(move) for move in view.plan.moves],
+    }
+
+
+def _file_data(size: FileSize) -> dict[str, Any]:
+    return {
+        "path": size.file.path,
+        "loading": size.file.loading,
+        "reason": size.file.reason or None,
+        "import_depth": size.file.depth,
+        "tokens": size.tokens,
+        "sections": [section._asdict() for section in size.sections],
+    }
+
+
+def _move_data(move: Move) -> dict[str, Any]:
+    return {
+        "path": move.source,
+        "heading": move.headings[0],
+        "headings": move.headings,
+        "tokens": move.tokens,
+        "to": move.kind,
+        "paths": move.scope.pattern if move.scope else None,
+        "edit": move.edit.model_dump(),
     }

@@ -1,0 +1,143 @@
+"""All that a session starts with: what the files add, and what the logs show."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, McpServer, Setup
+from claude_audit.checks.common import rule
+from claude_audit.checks.listings import listings_fix
+from claude_audit.checks.memory_fixes import TOTAL_RULE, MemoryFixes, against_limits, limits_of
+from claude_audit.domain.memory_plan import Limits
+from claude_audit.domain.spend import Ledger
+from claude_audit.spend.carrying import Carrying, carriers
+from claude_audit.spend.memory_costs import MemoryCosts
+from claude_audit.words import counted, day, listed
+
+STARTUP_RULE = "startup-size"
+LISTING_RULE = "listing-size"
+
+
+class _Sizes(NamedTuple):
+    """The tokens that a setup adds to a first request."""
+
+    memory: int
+    descriptions: int  # with the style and the main agent
+    tools: int
+
+    @property
+    def total(self) -> int:
+        return sum(self)
+
+
+@rule
+def startup_size(ctx: Context) -> Iterator[Finding]:
+    sizes = _sizes(ctx.setup)
+    conversations = [ledger for ledger in carriers(ctx.analysis) if ledger.chain.kind == "main"]
+    yield _from_files(ctx, sizes, conversations)
+    if conversations:
+        yield _from_logs(ctx, sizes, conversations)
+
+
+def _sizes(setup: Setup) -> _Sizes:
+    return _Sizes(
+        memory=sum(setup.count(file.text) for file in setup.startup_memory),
+        descriptions=sum(tokens for _, _, tokens in setup.listings()),
+        tools=sum(setup.server_tokens(server) or 0 for server in setup.mcp_servers if server.active),
+    )
+
+
+def _from_files(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Finding:
+    limits = limits_of(ctx, STARTUP_RULE)
+    severity, verdict = against_limits(sizes.total, limits)
+    text = f"What your setup adds at start is {verdict}"
+    evidence = _size_evidence(sizes)
+    fix = None if severity is GREEN else _shrinking(ctx, sizes, limits)
+    unmeasured = [server.name for server in ctx.setup.mcp_servers if _is_unmeasured(ctx.setup, server)]
+    if unmeasured:
+        evidence += f"; tools of {listed(unmeasured, most=2)}: UNKNOWN"
+    if unmeasured and severity is GREEN:
+        severity = AMBER
+        text = "Tools of unknown size load at start"
+    return ctx.finding(
+        severity,
+        text,
+        evidence,
+        subject="total",
+        at=None if fix is None else _largest_file(ctx.setup),
+        fix=fix,
+        cost=_cost(ctx, sizes, conversations),
+    )
+
+
+def _size_evidence(sizes: _Sizes) -> str:
+    parts = [f"{name} {tokens:,}" for name, tokens in sizes._asdict().items() if tokens]
+    total = counted(sizes.total, "token")
+    return f"{total}: {', '.join(parts)}" if len(parts) > 1 else total
+
+
+def _is_unmeasured(setup: Setup, server: McpServer) -> bool:
+    """Deferred tools add only their names."""
+    up_front = server.always_load or setup.deferral.value is False
+    return server.active and up_front and setup.server_tokens(server) is None
+
+
+def _largest_file(setup: Setup) -> Path | None:
+    tokens = setup.startup_tokens()
+    return max(tokens, key=tokens.__getitem__, default=None)
+
+
+def _cost(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Cost:
+    memory = MemoryCosts(ctx.setup, ctx.analysis).of_files(ctx.setup.startup_memory).usd or 0
+    rest = Carrying(conversations).usd(sizes.total - sizes.memory) or 0
+    if not memory + rest:
+        return Cost(tokens=sizes.total, basis="counted") if sizes.total else Cost()
+    return Cost(usd=memory + rest, tokens=sizes.total, basis="measured")
+
+
+def _shrinking(ctx: Context, sizes: _Sizes, limits: Limits) -> Fix:
+    """The largest part gives way. Where its own rule asks for enough, this is that rule's fix."""
+    if sizes.memory == max(sizes):
+        return MemoryFixes(ctx).for_total(memory_limits(ctx))
+    if sizes.descriptions == max(sizes):
+        own_limit = int(ctx.all_thresholds[LISTING_RULE]["max_tokens"])
+        return listings_fix(ctx, min(own_limit, _room(limits, sizes.total - sizes.descriptions).aim))
+    servers = [server for server in ctx.setup.mcp_servers if server.active]
+    server = max(servers, key=lambda server: ctx.setup.server_tokens(server) or 0)
+    return Fix(
+        action=f"Turn off the MCP servers that you do not need here with /mcp; {server.name} is the largest"
+    )
+
+
+def memory_limits(ctx: Context) -> Limits:
+    """What all memory files have to fit in: their own limits, or less where they have to give way."""
+    own = limits_of(ctx, TOTAL_RULE)
+    sizes = _sizes(ctx.setup)
+    if sizes.memory < max(sizes):
+        return own
+    room = _room(limits_of(ctx, STARTUP_RULE), sizes.total - sizes.memory)
+    return Limits(limit=min(own.limit, room.limit), aim=min(own.aim, room.aim))
+
+
+def _room(limits: Limits, taken: int) -> Limits:
+    return Limits(limit=max(0, limits.limit - taken), aim=max(0, limits.aim - taken))
+
+
+def _from_logs(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Finding:
+    typical = round(median(ledger.first_context for ledger in conversations))
+    unexplained = max(0, typical - sizes.total)
+    severity = AMBER if typical > ctx.thresholds["max_first_context"] else GREEN
+    usd = sum(ledger.first_context * ledger.carry_total for ledger in conversations)
+    newest = max(ledger.end for ledger in conversations)
+    evidence = f"median of {len(conversations):,} to {day(newest)}; no file explains {unexplained:,}"
+    action = "Run /context in a new session, and turn off the largest thing that you do not need"
+    return ctx.finding(
+        severity,
+        f"Sessions start with {counted(typical, 'token')}",
+        evidence,
+        subject="first-context",
+        # Where the files explain most of it, their own rows hold the fix.
+        fix=Fix(action=action) if unexplained > sizes.total else None,
+        cost=Cost(usd=usd, basis="measured") if usd else Cost(tokens=typical, basis="counted"),
+    )

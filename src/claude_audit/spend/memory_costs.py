@@ -1,0 +1,152 @@
+"""Prices the memory files at the size that each session's log gives them, and the rules that load late."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_audit.domain.finding import Cost
+from claude_audit.domain.fix import Saving
+from claude_audit.domain.logs import Session
+from claude_audit.domain.memory import MemoryFile
+from claude_audit.domain.origin import Scope
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import Ledger, Spend
+from claude_audit.formats.rule_patterns import matches_any
+from claude_audit.spend.carrying import carriers
+
+AT_TODAYS_SIZE = "at today's size"
+LEAST_TOUCHES = 20  # fewer reads and edits do not show where the work is done
+
+
+class Part(NamedTuple):
+    """Some or all of the tokens of a start-up file."""
+
+    file: MemoryFile
+    tokens: int
+
+
+class _Load(NamedTuple):
+    """A chain that started with a file. `scale` is its size then against its size now, if the log says."""
+
+    ledger: Ledger
+    scale: float | None
+
+    def usd(self, tokens: float) -> float:
+        return min(tokens, self.ledger.first_context) * self.ledger.carry_total
+
+
+class MemoryCosts:
+    """What one setup's memory files cost in the window."""
+
+    def __init__(self, setup: Setup, spend: Spend | None) -> None:
+        self._setup = setup
+        self._spend = spend
+        self._agents_without_memory = {agent.name for agent in setup.agents if not agent.loads_memory}
+        self._loads: dict[Path, list[_Load]] = {}
+
+    def of_files(self, files: Iterable[MemoryFile]) -> Cost:
+        """What carrying whole files cost."""
+        parts = [Part(file, self._setup.count(file.text)) for file in files]
+        usd = sum(
+            load.usd(part.tokens * _or_one(load.scale))
+            for part in parts
+            for load in self._loads_of(part.file)
+        )
+        return _cost(sum(part.tokens for part in parts), usd)
+
+    def of_part(self, part: Part) -> Cost:
+        return _cost(part.tokens, self._usd_of(part))
+
+    def saving(self, parts: Sequence[Part]) -> Saving | None:
+        """What these parts cost, and so what the window would have saved without them."""
+        usd = sum(map(self._usd_of, parts))
+        if not usd:
+            return None
+        all_logged = all(load.scale is not None for part in parts for load in self._loads_of(part.file))
+        return Saving(usd, "counted", remark="" if all_logged else AT_TODAYS_SIZE)
+
+    def loaded_share(self, patterns: Sequence[str]) -> float | None:
+        """A scoped rule loads when a matching file is first touched, and then stays."""
+        if sum(len(touches) for _, touches in self._touches) < LEAST_TOUCHES:
+            return None
+        paths = {path for _, touches in self._touches for path in touches}
+        matching = {path for path in paths if matches_any(patterns, path)}
+        loaded = 0
+        for ledger, touches in self._touches:
+            first = min(
+                (touches[path] for path in matching.intersection(touches)), default=len(ledger.requests)
+            )
+            loaded += len(ledger.requests) - first
+        return loaded / sum(len(ledger.requests) for ledger, _ in self._touches)
+
+    def _usd_of(self, part: Part) -> float:
+        """A file that was smaller had less of the part. One that was larger had no more of it."""
+        return sum(load.usd(part.tokens * min(1, _or_one(load.scale))) for load in self._loads_of(part.file))
+
+    def _loads_of(self, file: MemoryFile) -> list[_Load]:
+        if file.path not in self._loads:
+            ledgers = [
+                ledger for ledger in carriers(self._spend, _scope_of(file)) if self._gets(ledger, file)
+            ]
+            self._loads[file.path] = [_Load(ledger, self._scale(file, ledger.session)) for ledger in ledgers]
+        return self._loads[file.path]
+
+    def _gets(self, ledger: Ledger, file: MemoryFile) -> bool:
+        """Subagents load the memory files again, except auto memory and except for some agents."""
+        if ledger.chain.kind == "main":
+            return True
+        return file.kind != "auto" and ledger.chain.agent not in self._agents_without_memory
+
+    def _scale(self, file: MemoryFile, session: Session) -> float | None:
+        logged = session.setup.memory
+        if logged is None:
+            return None
+        for name in self._logged_names(file, session):
+            if name in logged:
+                return logged[name] / len(file.text)
+        started_here = session.cwd == str(self._setup.place.cwd)
+        return 0 if started_here else None
+
+    def _logged_names(self, file: MemoryFile, session: Session) -> Iterator[str]:
+        yield str(file.path)
+        yield str(file.real)
+        inside = str(file.path).removeprefix(str(self._setup.place.cwd))
+        yield self._project_folder(session) + inside
+
+    def _project_folder(self, session: Session) -> str:
+        """Where a session had the project: it may have run in a worktree, or before the folder was moved."""
+        place = self._setup.place
+        folder = session.folder
+        is_below = folder.is_relative_to(place.cwd) and folder not in place.worktrees
+        return str(place.cwd if is_below else folder)
+
+    @cached_property
+    def _touches(self) -> list[tuple[Ledger, dict[str, int]]]:
+        """For each of the project's chains, the first request that held each file that it touched."""
+        return [(ledger, self._first_touches(ledger)) for ledger in carriers(self._spend)]
+
+    def _first_touches(self, ledger: Ledger) -> dict[str, int]:
+        prefix = self._project_folder(ledger.session) + "/"
+        first: dict[str, int] = {}
+        for index, request in enumerate(ledger.requests):
+            for arrival in request.arrivals:
+                path = arrival.path.replace("\\", "/")
+                if path.startswith(prefix.replace("\\", "/")):
+                    first.setdefault(path[len(prefix) :], index)
+        return first
+
+
+def _scope_of(file: MemoryFile) -> Scope:
+    """Auto memory lies in the user's folder, and is one project's own."""
+    return "project" if file.kind == "auto" else file.scope
+
+
+def _or_one(scale: float | None) -> float:
+    return 1 if scale is None else scale
+
+
+def _cost(tokens: int, usd: float) -> Cost:
+    if not tokens:
+        return Cost()
+    return Cost(usd=usd or None, tokens=tokens, basis="measured" if usd else "counted")
