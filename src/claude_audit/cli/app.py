@@ -18,6 +18,8 @@ Gate a pull request on what it adds to every request:
   claude-audit --scope project --base origin/main
 See where the money went:
   claude-audit usage --by source
+See what filled the plan's limit:
+  claude-audit limits
 
 Exit status: 0 passed, 1 the gate failed, 2 bad usage, bad config or a crash.
 """
@@ -113,6 +115,24 @@ def usage(
     from claude_audit.cli import commands
 
     commands.usage(ctx)
+
+
+@app.command()
+def limits(
+    ctx: typer.Context,
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    unfold: flags.Unfold = False,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    home: flags.Home = None,
+    root: flags.Root = None,
+) -> None:
+    """When the plan cut work off, and what filled it."""
+    from claude_audit.cli import commands
+
+    commands.limits(ctx)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """What each command does. Imports wait until the log workers have started: see `speed`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ from claude_audit.cli.arguments import (
     SessionArguments,
     UsageArguments,
 )
+from claude_audit.cli.no_logs import where_it_looked
 from claude_audit.cli.options import options_from, split_names
 from claude_audit.cli.running import ERROR, FAILED, PASSED, Outcome, takes
 from claude_audit.domain.origin import Area
@@ -66,7 +67,26 @@ def usage(arguments: UsageArguments) -> Outcome:
         from claude_audit.render.usage import usage_sheet
 
         spend = _gather(options, logs, "cache").case.spend
+    if not spend:
+        return _no_logs(options, logs, arguments, {"by": arguments.by, "total": None, "rows": []})
     return _shown(usage_sheet(spend, arguments.by, logs.place, arguments.unfold), arguments)
+
+
+@takes(Arguments)
+def limits(arguments: Arguments) -> Outcome:
+    """The whole machine's cut-offs, in the audit's window."""
+    options = replace(options_from(arguments), whole_machine=True).without_programs()
+    with start_reading(options) as logs:
+        from claude_audit.render.limits import limits_data, limits_sheet
+        from claude_audit.views.limits import limits_of
+
+        gathered = _gather(options, logs, "cache")
+    machine = gathered.case.machine
+    plan = gathered.case.setup.plan
+    if not machine:
+        return _no_logs(options, logs, arguments, limits_data(None, plan))
+    view = limits_of(machine, gathered.books.window, logs.place.cwd)
+    return _shown(limits_sheet(view, plan, logs.place, arguments.unfold), arguments)
 
 
 @takes(SessionArguments)
@@ -141,6 +161,12 @@ def _gather(options: Options, logs: LogReading, area: Area) -> "Gathered":
         if problem.area == area:
             console.complain(f"{logs.place.where(problem.origin)}: {problem.cause}")
     return gathered
+
+
+def _no_logs(options: Options, logs: LogReading, arguments: Arguments, data: dict[str, Any]) -> Outcome:
+    from claude_audit.render.sheet import Sheet
+
+    return _shown(Sheet("No session log to read", [where_it_looked(options, logs.place)], data), arguments)
 
 
 def _shown(sheet: "Sheet", arguments: Arguments) -> Outcome:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Final
 
 from claude_audit.domain.bills import Bill
+from claude_audit.domain.plan import Plan, Utilization
 
 SCHEMA_VERSION: Final = 1
 
@@ -30,3 +31,17 @@ def totals(bill: Bill) -> dict[str, Any]:
         "usd": bill.usd,
         "unpriced_requests": bill.unpriced,
     }
+
+
+def plan_data(plan: Plan) -> dict[str, Any]:
+    """How the user pays, with nothing that names the account."""
+    return {
+        "name": plan.name,
+        "on_subscription": plan.on_subscription,
+        "api_key_pays": plan.api_key is not None,
+        "utilization": _utilization_data(plan.utilization) if plan.utilization else None,
+    }
+
+
+def _utilization_data(used: Utilization) -> dict[str, Any]:
+    return {"fetched_at": instant(used.fetched_at), "five_hour": used.five_hour, "seven_day": used.seven_day}

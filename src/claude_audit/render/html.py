@@ -8,11 +8,13 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from claude_audit.domain.bills import BILL_LINES
+from claude_audit.domain.logs import SHORT_ID
 from claude_audit.domain.report import Report
 from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.text import plain
-from claude_audit.render.usage import SHORT_ID, grouped
+from claude_audit.views import Grouping
+from claude_audit.views.usage import bills_of
 from claude_audit.words import counted, day, dollars, percent
 
 MOST_BARS = 12
@@ -81,7 +83,9 @@ def _bars(values: dict[str, float], write: Callable[[float], str]) -> list[dict[
 
 
 def _days(analysis: Spend) -> dict[str, Any]:
-    bills = {date.fromisoformat(name).toordinal(): bill for name, bill in grouped(analysis, "day").items()}
+    bills = {
+        date.fromisoformat(name).toordinal(): bill for name, bill in bills_of(analysis, Grouping.DAY).items()
+    }
     first, peak = min(bills), max(bill.usd or 0 for bill in bills.values())
     bars = []
     for ordinal, bill in bills.items():

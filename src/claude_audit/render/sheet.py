@@ -40,6 +40,11 @@ def figures(first: int, last: int) -> frozenset[int]:
     return frozenset(range(first, last + 1))
 
 
+def is_bar(cell: str) -> bool:
+    """Whether `bar` could have made it."""
+    return not cell.strip("█" + _PARTS_OF_A_CELL)
+
+
 def bar(value: float, largest: float, width: int = BAR_WIDTH) -> str:
     """A bar that takes `width` cells for the largest value."""
     if largest <= 0:

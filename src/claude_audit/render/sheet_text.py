@@ -2,7 +2,7 @@
 
 from rich.cells import cell_len
 
-from claude_audit.render.sheet import Block, Chart, Sheet, Table
+from claude_audit.render.sheet import Block, Chart, Sheet, Table, is_bar
 from claude_audit.render.terminal import Screen, pad, wrap
 from claude_audit.render.text import markdown, markdown_table, plain
 
@@ -33,15 +33,25 @@ def _lines(block: Block, screen: Screen) -> list[str]:
 
 
 def _table_lines(table: Table, screen: Screen) -> list[str]:
-    rows = [[plain(cell) for cell in row] for row in table.rows]
-    widths = _widths([table.headers, *rows], screen.width)
-    lines = [screen.paint(line, "bold") for line in _row_lines(table.headers, widths, table.right)]
+    cells = [[plain(cell) for cell in row] for row in [table.headers, *table.rows]]
+    headers, *rows = _without_bars_in_the_way(cells, screen.width)
+    widths = _widths([headers, *rows], screen.width)
+    lines = [screen.paint(line, "bold") for line in _row_lines(headers, widths, table.right)]
     for index, row in enumerate(rows):
         lines += _row_lines(row, widths, table.right)
         if index in table.notes:
             note = wrap(plain(table.notes[index]), screen.width - len(NOTE_INDENT))
             lines += [NOTE_INDENT + screen.paint(line, "fix") for line in note]
     return lines
+
+
+def _without_bars_in_the_way(rows: list[list[str]], screen_width: int) -> list[list[str]]:
+    """Bars only repeat a figure, so they give way to long names."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    fits = sum(widths) + len(GAP) * (len(widths) - 1) <= screen_width
+    if fits or not all(is_bar(row[-1]) for row in rows):
+        return rows
+    return [row[:-1] for row in rows]
 
 
 def _widths(rows: list[list[str]], screen_width: int) -> list[int]:

@@ -1,99 +1,183 @@
-"""`claude-audit usage`: tokens and dollars by day, project, session, model or source."""
+"""Lays out `claude-audit usage`."""
 
-from collections.abc import Callable
-from datetime import date
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from claude_audit.domain.bills import BILL_LINES, Bill
-from claude_audit.domain.logs import Request
 from claude_audit.domain.place import Place
-from claude_audit.domain.spend import Ledger, Spend
-from claude_audit.render.data import totals
+from claude_audit.domain.spend import Spend
+from claude_audit.render.data import instant, totals
+from claude_audit.render.labels import folder_label, moment, session_label, unpriced_remark
 from claude_audit.render.rows import window_title
-from claude_audit.render.sheet import Chart, Sheet, Table, bar
-from claude_audit.spend.billing import bills_by
-from claude_audit.words import counted, dollars, listed, percent
+from claude_audit.render.sheet import Block, Sheet, Table, bar, figures
+from claude_audit.views import Grouping
+from claude_audit.views.usage import Runs, agents_of, amounts_of, bills_of, sessions_of, skills_of
+from claude_audit.words import dollars, duration, percent
 
 MOST_ROWS = 25
-SHORT_ID = 8
-GROUPS: dict[str, Callable[[Ledger, Request], str]] = {
-    "day": lambda _, request: date.fromtimestamp(request.time).isoformat(),
-    "project": lambda entry, _: entry.session.cwd or str(Path(entry.session.path).parent),
-    "session": lambda entry, _: entry.session.id,
-    "model": lambda _, request: request.model,
-}
+LINE_HEADERS = [line.removeprefix("cache ").upper() for line in BILL_LINES]
+SKILL_REMARK = "A run lasts from the skill's call to the next prompt or skill. Its agents are not included."
+FILE_REMARK = (
+    "A file costs its reading and every later request that carries it. "
+    "Start-up files are in the start-up prefix: see claude-audit memory."
+)
 
 
-def grouped(analysis: Spend, by: str) -> dict[str, Bill]:
-    """Days in order, and anything else dearest first."""
-    bills = sorted(bills_by(analysis.ledgers, GROUPS[by]).items())
-    return dict(bills if by == "day" else sorted(bills, key=lambda item: -(item[1].usd or 0)))
+class _Layout(NamedTuple):
+    blocks: list[Block]
+    rows: list[dict[str, Any]]  # for the JSON
 
 
-def usage_sheet(analysis: Spend | None, by: str, place: Place, unfold: bool) -> Sheet:
-    if not analysis:
-        hint = "Try --all-projects, --since all or --logs PATH."
-        return Sheet("No session log to read", [hint], {"by": by, "total": None, "rows": []})
-    blocks: list[str | Table | Chart]
-    if by == "source":
-        data = [{"name": name, "usd": usd} for name, usd in analysis.sources.items()]
-        blocks = [_source_table(analysis, unfold), *_bill_tables("DOLLARS", [], analysis.bill)]
-    else:
-        bills = grouped(analysis, by)
-        data = [{"name": name, **_figures(bill)} for name, bill in bills.items()]
-        shown = list(bills) if unfold or by == "day" else list(bills)[:MOST_ROWS]
-        rows = [(_label(name, by, place), bills[name]) for name in shown]
-        blocks = [*_bill_tables(by.upper(), rows, analysis.bill)]
-        if len(shown) < len(bills):
-            blocks.append(f"The totals include {len(bills) - len(shown):,} more (see --all).")
-    if analysis.unpriced_models:
-        models = listed(sorted(analysis.unpriced_models))
-        blocks.append(f"Not priced: {counted(analysis.bill.unpriced, 'request')} to {models}.")
-    return Sheet(window_title(analysis), blocks, {"by": by, "total": _figures(analysis.bill), "rows": data})
+def usage_sheet(spend: Spend, by: Grouping, place: Place, unfold: bool) -> Sheet:
+    """Only a day's rows are never folded."""
+    most = None if unfold or by is Grouping.DAY else MOST_ROWS
+    match by:
+        case Grouping.SOURCE | Grouping.PRICE | Grouping.FILE:
+            layout = _amounts(spend, by, most)
+        case Grouping.AGENT:
+            layout = _runs(spend, by, agents_of(spend.ledgers), most)
+        case Grouping.SKILL:
+            layout = _runs(spend, by, skills_of(spend), most)
+        case Grouping.SESSION:
+            layout = _sessions(spend, most)
+        case _:
+            layout = _bills(spend, by, place, most)
+    data = {"by": by, "total": _figures(spend.bill), "rows": layout.rows}
+    return Sheet(window_title(spend), [*layout.blocks, *unpriced_remark(spend)], data)
 
 
-def _source_table(analysis: Spend, unfold: bool) -> Table:
-    shown, largest = list(analysis.sources.items()), max(analysis.sources.values(), default=0)
-    if not unfold and (rest := shown[MOST_ROWS:]):
-        shown[MOST_ROWS:] = [(f"and {len(rest):,} more (see --all)", sum(usd for _, usd in rest))]
-    rows = [
-        [name, dollars(usd), percent(usd, analysis.bill.usd or 0), bar(usd, largest, 24)]
-        for name, usd in shown
+def _bills(spend: Spend, by: Grouping, place: Place, most: int | None) -> _Layout:
+    bills = bills_of(spend, by)
+    # Folded hours stay in order, so the dearest are picked first.
+    dearest = set(sorted(bills, key=lambda name: -bills[name].dollars.total)[:most])
+    shown = [(name, bill) for name, bill in bills.items() if name in dearest]
+    if by is Grouping.PROJECT:
+        shown = [(folder_label(name, place), bill) for name, bill in shown]
+    blocks: list[Block] = [
+        _dollar_table(by.upper(), shown, spend.bill),
+        _token_table(shown, spend.bill),
+        *_left_out(len(bills) - len(shown)),
     ]
-    return Table(["SOURCE", "COST", "SHARE", ""], rows, frozenset({1, 2}))
+    return _Layout(blocks, [{"name": name, **_figures(bill)} for name, bill in bills.items()])
 
 
-def _bill_tables(heading: str, rows: list[tuple[str, Bill]], total: Bill) -> tuple[Table, Table]:
-    """Dollars, then tokens."""
-    spend, largest = total.usd or 0, max((bill.usd or 0 for _, bill in rows), default=0)
-    costs = [[name, *_costs(bill, spend), bar(bill.usd or 0, largest)] for name, bill in rows]
-    costs.append(["Total", *_costs(total, spend), ""])
-    costs.append(["Share", *(percent(usd, spend) for usd in total.dollars), "", "", ""])
-    tokens = [[name, *_tokens(bill)] for name, bill in (*rows, ("Total", total))]
-    tokens.append(["Share", *(f"{number / (sum(total.tokens) or 1):.1%}" for number in total.tokens), ""])
-    lines, figures = [line.removeprefix("cache ").upper() for line in BILL_LINES], frozenset(range(1, 7))
-    return (
-        Table([heading, *lines, "COST", "SHARE", ""], costs, figures),
-        Table(["TOKENS", *lines, "REQUESTS"], tokens, figures),
-    )
+def _sessions(spend: Spend, most: int | None) -> _Layout:
+    sessions = sessions_of(spend)
+    shown = sessions[:most]
+    largest = sessions[0].bill.dollars.total
+    rows = [
+        [
+            session_label(one.id),
+            moment(one.start),
+            duration(one.end - one.start),
+            *_cost(one.bill, spend.bill, largest),
+        ]
+        for one in shown
+    ]
+    rows.append(["Total", "", "", *_cost(spend.bill, spend.bill, 0)])
+    blocks: list[Block] = [
+        Table(["SESSION", "STARTED", "LASTED", "COST", "SHARE", ""], rows, figures(1, 4)),
+        _token_table([(session_label(one.id), one.bill) for one in shown], spend.bill),
+        *_left_out(len(sessions) - len(shown)),
+    ]
+    data = [
+        {"name": one.id, "start": instant(one.start), "end": instant(one.end), **_figures(one.bill)}
+        for one in sessions
+    ]
+    return _Layout(blocks, data)
 
 
-def _label(name: str, by: str, place: Place) -> str:
-    if by == "project" and Path(name).is_relative_to(place.home):
-        return f"~/{Path(name).relative_to(place.home).as_posix()}"
-    return name[:SHORT_ID] if by == "session" and name.count("-") == 4 else name
+def _runs(spend: Spend, by: Grouping, runs: list[Runs], most: int | None) -> _Layout:
+    if not runs:
+        return _Layout([f"No {by} ran in these logs."], [])
+    shown = runs[:most]
+    blocks: list[Block] = [runs_table(by.upper(), shown, spend.bill)]
+    if len(shown) < len(runs):
+        blocks.append(f"And {len(runs) - len(shown):,} more (see --all).")
+    if by is Grouping.SKILL:
+        blocks.append(SKILL_REMARK)
+    return _Layout(blocks, [runs_data(one) for one in runs])
 
 
-def _figures(bill: Bill) -> dict[str, object]:
-    lines = {line.replace(" ", "_"): usd for line, usd in zip(BILL_LINES, bill.dollars, strict=True)}
-    return {**totals(bill), "usd_by_line": None if bill.usd is None else lines}
+def runs_table(heading: str, runs: list[Runs], whole: Bill) -> Table:
+    """Agents or skills, with their shares of `whole`."""
+    largest = max(one.bill.dollars.total for one in runs)
+    rows = [
+        [
+            one.name,
+            f"{one.runs:,}",
+            f"{one.bill.requests:,}",
+            dollars(one.usd_per_run),
+            *_cost(one.bill, whole, largest),
+        ]
+        for one in runs
+    ]
+    return Table([heading, "RUNS", "REQUESTS", "PER RUN", "COST", "SHARE", ""], rows, figures(1, 5))
 
 
-def _costs(bill: Bill, spend: float) -> list[str]:
+def runs_data(runs: Runs) -> dict[str, Any]:
+    """An agent or a skill, for the JSON."""
+    return {"name": runs.name, "runs": runs.runs, "usd_per_run": runs.usd_per_run, **_figures(runs.bill)}
+
+
+def _amounts(spend: Spend, by: Grouping, most: int | None) -> _Layout:
+    amounts = amounts_of(spend, by)
+    blocks: list[Block] = [_amount_table(by.upper(), amounts, spend.usd, most)]
+    if not amounts:
+        blocks = [f"No {by} has a known cost in these logs."]
+    if by is Grouping.FILE:
+        blocks.append(FILE_REMARK)
+    if by is Grouping.SOURCE:
+        blocks += [_dollar_table("DOLLARS", [], spend.bill), _token_table([], spend.bill)]
+    return _Layout(blocks, [{"name": name, "usd": usd} for name, usd in amounts.items()])
+
+
+def _amount_table(heading: str, amounts: dict[str, float], whole: float, most: int | None) -> Table:
+    shown = list(amounts.items())[:most]
+    rest = list(amounts.values())[len(shown) :]
+    if rest:
+        shown.append((f"and {len(rest):,} more (see --all)", sum(rest)))
+    largest = max(usd for _, usd in shown) if shown else 0
+    rows = [[name, dollars(usd), percent(usd, whole), bar(usd, largest)] for name, usd in shown]
+    return Table([heading, "COST", "SHARE", ""], rows, figures(1, 2))
+
+
+def _dollar_table(heading: str, bills: list[tuple[str, Bill]], total: Bill) -> Table:
+    largest = max((bill.dollars.total for _, bill in bills), default=0)
+    rows = [[name, *_lines(bill), *_cost(bill, total, largest)] for name, bill in bills]
+    rows.append(["Total", *_lines(total), *_cost(total, total, 0)])
+    rows.append(["Share", *(percent(usd, total.dollars.total) for usd in total.dollars), "", "", ""])
+    return Table([heading, *LINE_HEADERS, "COST", "SHARE", ""], rows, figures(1, 6))
+
+
+def _token_table(bills: list[tuple[str, Bill]], total: Bill) -> Table:
+    rows = [[name, *_tokens(bill)] for name, bill in [*bills, ("Total", total)]]
+    rows.append(["Share", *(f"{share:.1%}" for share in total.tokens.shares()), ""])
+    return Table(["TOKENS", *LINE_HEADERS, "REQUESTS"], rows, figures(1, 5))
+
+
+def _left_out(rows: int) -> Iterator[str]:
+    if rows:
+        yield f"The totals include {rows:,} cheaper ones (see --all)."
+
+
+def _lines(bill: Bill) -> list[str]:
     if bill.usd is None:
-        return [*"––––", "UNKNOWN", "–"]
-    return [*map(dollars, bill.dollars), dollars(bill.usd), percent(bill.usd, spend)]
+        return ["–"] * len(BILL_LINES)
+    return [dollars(usd) for usd in bill.dollars]
+
+
+def _cost(bill: Bill, whole: Bill, largest: float) -> list[str]:
+    """The cost, its share and its bar."""
+    if bill.usd is None:
+        return ["UNKNOWN", "–", ""]
+    return [dollars(bill.usd), percent(bill.usd, whole.dollars.total), bar(bill.usd, largest)]
 
 
 def _tokens(bill: Bill) -> list[str]:
     return [f"{number:,}" for number in (*bill.tokens, bill.requests)]
+
+
+def _figures(bill: Bill) -> dict[str, Any]:
+    by_line = None if bill.usd is None else bill.dollars._asdict()
+    return {**totals(bill), "usd_by_line": by_line}

@@ -1,0 +1,8 @@
+"""The limits of a plan, as a refusal names them."""
+
+from claude_audit.claude_code.plans import LIMIT_SECONDS
+
+FIVE_HOURS = LIMIT_SECONDS
+WEEK = 7 * 86_400
+WEEKLY_LIMITS = "seven_day"  # how each of their names starts: some models have one of their own
+FIVE_HOUR_LIMIT = "five_hour"

@@ -1,0 +1,206 @@
+"""Lays out `claude-audit limits`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from claude_audit.claude_code.limits import FIVE_HOUR_LIMIT
+from claude_audit.domain.place import Place
+from claude_audit.domain.plan import Plan, Utilization
+from claude_audit.render.data import instant, plan_data, totals
+from claude_audit.render.labels import folder_label, from_to, moment, session_label, unpriced_remark
+from claude_audit.render.rows import window_title
+from claude_audit.render.sheet import Block, Sheet, Table, bar, figures
+from claude_audit.spend.cut_offs import CutOff
+from claude_audit.spend.limits import Period
+from claude_audit.views.limits import Filling, Limits, Share, Stop
+from claude_audit.words import clock, counted, dollars, joined, percent, times
+
+MOST_OWNERS = 3
+MOST_IN_FULL = 3  # cut-offs
+LOWER_BOUND = "Other machines and claude.ai count against the same limits, and are not in these logs."
+
+
+def limits_sheet(limits: Limits, plan: Plan, place: Place, unfold: bool) -> Sheet:
+    """The cut-offs, newest first, or else the busiest periods."""
+    title = joined(plan.name and f"{plan.name} plan", window_title(limits.spend), by=" · ")
+    lay_out = _cut_off_blocks if limits.stops else _busiest_blocks
+    blocks = [
+        *lay_out(limits, place, unfold),
+        *_utilization(plan.utilization),
+        *unpriced_remark(limits.spend),
+        LOWER_BOUND,
+    ]
+    return Sheet(title, blocks, limits_data(limits, plan))
+
+
+def limits_data(limits: Limits | None, plan: Plan) -> dict[str, Any]:
+    """The JSON, which has the same keys with no logs."""
+    return {
+        "plan": plan_data(plan),
+        "total": totals(limits.spend.bill) if limits else None,
+        "usual_five_hours_usd": limits.usual_usd if limits else None,
+        "cut_offs": [_stop_data(stop) for stop in limits.stops] if limits else [],
+        "busiest": [_filling_data(filling) for filling in limits.busiest] if limits else [],
+    }
+
+
+def _cut_off_blocks(limits: Limits, place: Place, unfold: bool) -> Iterator[Block]:
+    stops = limits.stops
+    yield f"The plan cut work off {times(len(stops))}. {_usual(limits)}".strip()
+    if len(stops) > 1:
+        yield _overview("CUT OFF", [(moment(stop.cut_off.time), stop.before) for stop in stops])
+    in_full = stops if unfold else stops[:MOST_IN_FULL]
+    for stop in in_full:
+        yield " ".join(_story(stop))
+        yield from _owners(stop.before, place, unfold)
+    if len(in_full) < len(stops):
+        yield f"--all splits up the {len(stops) - len(in_full):,} earlier ones too."
+
+
+def _busiest_blocks(limits: Limits, place: Place, unfold: bool) -> Iterator[Block]:
+    yield f"No cut-off is logged. {_usual(limits)}".strip()
+    yield _overview("BUSIEST 5 H FROM", [(moment(one.period.start), one) for one in limits.busiest])
+    for filling in limits.busiest if unfold else limits.busiest[:1]:
+        period = filling.period
+        yield " ".join([f"{from_to(period.start, period.end)}: {_size(filling)}.", *_agents(period)])
+        yield from _owners(filling, place, unfold)
+
+
+def _usual(limits: Limits) -> str:
+    if not limits.usual_usd:
+        return ""
+    return f"Your usual five hours of work cost {dollars(limits.usual_usd)}."
+
+
+def _overview(heading: str, periods: list[tuple[str, Filling]]) -> Table:
+    rows = [
+        [name, dollars(filling.period.bill.usd), _against_usual(filling) or "–", _top_trigger(filling)]
+        for name, filling in periods
+    ]
+    return Table([heading, "5 H COST", "× USUAL", "LARGEST TRIGGER"], rows, figures(1, 2))
+
+
+def _against_usual(filling: Filling) -> str:
+    return f"{filling.times_usual:.1f}" if filling.times_usual else ""
+
+
+def _top_trigger(filling: Filling) -> str:
+    if not filling.triggers:
+        return "–"
+    top = filling.triggers[0]
+    return f"{top.share:.0%} {top.name}"
+
+
+def _story(stop: Stop) -> Iterator[str]:
+    cut_off = stop.cut_off
+    before = stop.before
+    yield f"{moment(cut_off.time)}: {joined(_limit(cut_off), _reset(cut_off), by=' ')}."
+    if before.period.bill.requests:
+        yield f"The five hours from {clock(before.period.start)} held {_size(before)}."
+    else:
+        yield "No request was logged here in the five hours before."
+    yield from _agents(before.period)
+    if before.is_partial:
+        yield "The window starts within them, so widen --since to see all."
+    if stop.week and stop.week.usd:
+        yield f"The window's logs show {dollars(stop.week.usd)} in the seven days before."
+
+
+def _agents(period: Period) -> Iterator[str]:
+    if period.launches:
+        yield f"They saw {counted(period.launches, 'agent launch', 'agent launches')}."
+    if period.unlogged_agents:
+        yield f"{counted(period.unlogged_agents, 'agent')} left no log, so the real cost was higher."
+
+
+def _limit(cut_off: CutOff) -> str:
+    if cut_off.is_weekly:
+        return "cut off by a weekly limit"
+    return "cut off by the five-hour limit" if cut_off.first.limit == FIVE_HOUR_LIMIT else "cut off"
+
+
+def _reset(cut_off: CutOff) -> str:
+    hit = cut_off.first
+    until = moment(hit.resets_at) if hit.resets_at else hit.resets
+    return f"until {until}" if until else ""
+
+
+def _size(filling: Filling) -> str:
+    bill = filling.period.bill
+    against_usual = _against_usual(filling)
+    cost = f" for {dollars(bill.usd)}" if bill.usd else ""
+    return joined(counted(bill.requests, "request") + cost, against_usual and f"{against_usual} × the usual")
+
+
+def _owners(filling: Filling, place: Place, unfold: bool) -> Iterator[Table]:
+    period = filling.period
+    if not period.bill.requests:
+        return
+    most = None if unfold else MOST_OWNERS
+    rows = [
+        *_owner_rows("Triggers", filling.triggers, str, most),
+        *_owner_rows("Projects", filling.projects, lambda name: folder_label(name, place), most),
+        *_owner_rows("Sessions", filling.sessions, session_label, most),
+        *_owner_rows("Models", filling.models, str, most),
+    ]
+    if filling.rebuilds_usd:
+        share = filling.rebuilds_usd / period.bill.dollars.total
+        name = counted(len(period.rebuilds), "cache rebuild")
+        rows.append([name, percent(share, 1), dollars(filling.rebuilds_usd), "", bar(share, 1)])
+    yield Table(["WHAT FILLED THEM", "SHARE", "COST", "REQUESTS", ""], rows, figures(1, 3))
+
+
+def _owner_rows(
+    heading: str, shares: list[Share], label: Callable[[str], str], most: int | None
+) -> Iterator[list[str]]:
+    shown = shares[:most]
+    if len(shown) < len(shares):
+        heading += f" ({len(shown)} of {len(shares):,})"
+    yield [heading, "", "", "", ""]
+    for name, share, bill in shown:
+        yield [f"  {label(name)}", percent(share, 1), dollars(bill.usd), f"{bill.requests:,}", bar(share, 1)]
+
+
+def _utilization(used: Utilization | None) -> Iterator[str]:
+    if not used:
+        return
+    percentages = {"five-hour": used.five_hour, "weekly": used.seven_day}
+    known = [f"{value:.0f}% of the {name} limit" for name, value in percentages.items() if value is not None]
+    if known:
+        yield f"On {moment(used.fetched_at)}, Claude Code saw {' and '.join(known)} used."
+
+
+def _stop_data(stop: Stop) -> dict[str, Any]:
+    hit = stop.cut_off.first
+    return {
+        "time": instant(hit.time),
+        "session": stop.cut_off.session.id,
+        "limit": hit.limit,
+        "resets": hit.resets,
+        "resets_at": instant(hit.resets_at) if hit.resets_at else None,
+        "refusals": len(stop.cut_off.hits),
+        "five_hours_before": _filling_data(stop.before),
+        "week_before": totals(stop.week) if stop.week else None,
+    }
+
+
+def _filling_data(filling: Filling) -> dict[str, Any]:
+    period = filling.period
+    return {
+        "start": instant(period.start),
+        "end": instant(period.end),
+        **totals(period.bill),
+        "agent_launches": period.launches,
+        "unlogged_agents": period.unlogged_agents,
+        "times_usual": filling.times_usual,
+        "partly_outside_window": filling.is_partial,
+        "by_trigger": _dollars_of(filling.triggers),
+        "by_project": _dollars_of(filling.projects),
+        "by_session": _dollars_of(filling.sessions),
+        "by_model": _dollars_of(filling.models),
+        "rebuilds": {"count": len(period.rebuilds), "usd": filling.rebuilds_usd},
+    }
+
+
+def _dollars_of(shares: list[Share]) -> dict[str, float | None]:
+    return {share.name: share.bill.usd for share in shares}
