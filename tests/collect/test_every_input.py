@@ -152,3 +152,11 @@ def test_no_content_crashes_a_collector(machine, seed):
         return text[:at].encode() + random.randbytes(random.randrange(4)) + text[at + 1 :].encode()
 
     assert machine.write({name: damaged(text) for name, text in SAMPLES.items()}).run().status in (0, 1)
+
+
+def test_a_committed_link_to_nothing_is_named_in_project_scope_and_one_that_leaves_is_not(machine):
+    machine.commit(
+        {"CLAUDE.md": {"symlink": "gone.md"}, ".claude/rules/mine.md": {"symlink": "{ROOT}/gone.md"}}
+    )
+    found = machine.findings("input-problem", "--scope", "project")
+    assert [problem["path"] for problem in found] == [str(machine.path("CLAUDE.md"))]

@@ -38,6 +38,14 @@ def test_what_is_no_broken_import(machine, text):
     assert Reading(machine, {"CLAUDE.md": text, **TARGETS}).broken_imports == []
 
 
+@pytest.mark.parametrize(("text", "written"), [("(@規約.md)", "@./規約.md"), ("(@~/a.md)", "@~/a.md")])
+def test_the_fix_of_a_mention_loads(machine, text, written):
+    contents = {"~/.claude/CLAUDE.md": text, "~/.claude/規約.md": "x", "~/a.md": "x"}
+    (broken,) = Reading(machine, contents).broken_imports
+    assert f" {written} " in broken.fix
+    assert len(Reading(machine, {"~/.claude/CLAUDE.md": written}).loaded()) == 2
+
+
 def test_project_scope_says_nothing_of_imports_that_differ_by_machine(machine):
     reading = Reading(
         machine, {"CLAUDE.md": "---\na: b\n---\n@../gone.md @a.local.md\n@gone.md"}, project_only=True

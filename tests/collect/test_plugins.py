@@ -45,3 +45,11 @@ def test_a_plugin_among_a_projects_skills_needs_trust(machine):
         Reading(machine, {".claude/settings.json": {"enabledPlugins": {"kit@skills-dir": False}}}).plugins
         == []
     )
+
+
+def test_an_installed_plugin_whose_folder_is_missing_is_unread(machine):
+    reading = Reading(
+        machine, installed(installPath="{ROOT}/gone") | {"/shop/.claude-plugin/marketplace.json": {}}
+    )
+    assert reading.only_problem()[0] == "~/.claude/settings.json:3"
+    assert reading.problems[0].unread

@@ -1,5 +1,7 @@
 """Where MCP servers are configured, and the keys that describe one."""
 
+from claude_audit.claude_code.tools import MCP_PREFIX
+
 SERVERS_FILE = ".mcp.json"
 MANAGED_SERVERS_FILE = "managed-mcp.json"
 # People put these in a .claude folder, where nothing reads them.
@@ -23,7 +25,7 @@ LONGEST_MCP_TEXT = 4096
 
 def tool_prefix(server_id: str) -> str:
     """What the names of a server's tools begin with."""
-    return f"mcp__{server_id}__"
+    return f"{MCP_PREFIX}{server_id}__"
 
 
 def plugin_server_name(plugin: str, server: str) -> str:

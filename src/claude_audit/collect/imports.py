@@ -25,7 +25,7 @@ from claude_audit.domain.place import Place
 from claude_audit.domain.settings import Settings
 from claude_audit.formats.plain_paths import UNNAMED, is_plain_path
 from claude_audit.formats.syntax import Page
-from claude_audit.system.files import MIB, Files, TooLarge
+from claude_audit.system.files import MIB, Files, Kind, TooLarge
 
 # Handles, decorators, npm scopes and `@/` aliases are none of these.
 _MEANT_AS_PATH = re.compile(
@@ -49,6 +49,13 @@ _TOO_DEEP = _Obstacle(
 _EXTERNAL = _Obstacle(
     "it is outside the starting folder, and not approved", "Approve external imports, or remove the import"
 )
+
+
+class _Target(NamedTuple):
+    """Where a reference leads, and what is there."""
+
+    path: Path
+    kind: Kind | None
 
 
 class _Failure(NamedTuple):
@@ -106,13 +113,7 @@ class Loader:
         for real, broken in self._failures:
             if real not in loaded:
                 unique.setdefault((broken.origin, broken.target.rstrip(TRAILING_PUNCTUATION)), broken)
-        # In `@a.md?raw`, the mention of a.md says more than the import that cannot be named.
-        named_lines = {broken.origin for broken in unique.values() if broken.target != UNNAMED}
-        return [
-            broken
-            for broken in unique.values()
-            if broken.target != UNNAMED or broken.origin not in named_lines
-        ]
+        return _named_first(list(unique.values()))
 
     def _why_skipped(self, file: MemoryFile, real: Path) -> str:
         if file.scope != "managed" and self._excludes.match(file.path, real):
@@ -151,29 +152,27 @@ class Loader:
             self._files.report(Origin(importer.path), cause, unread=True)
             return []
         imported = []
-        for reference in dict.fromkeys(references):
-            target = self._place.expand(reference.target, base)
+        for reference in _distinct(references):
+            path = self._place.expand(reference.target, base)
+            target = _Target(path, self._files.kind(path))
             obstacle = self._obstacle(reference, target, importer)
             if obstacle is None:
                 imported += self.load(
-                    target, importer.scope, importer.kind, importer.loading, importer.depth + 1
+                    path, importer.scope, importer.kind, importer.loading, importer.depth + 1
                 )
             elif self._is_worth_a_row(reference, target):
                 origin = Origin(importer.path, reference.line)
-                broken = BrokenImport(
-                    origin, self._printable(reference.target, target), obstacle.reason, obstacle.fix
-                )
-                self._failures.append(_Failure(self._files.real(target), broken))
+                broken = BrokenImport(origin, _printable(reference, target), obstacle.reason, obstacle.fix)
+                self._failures.append(_Failure(self._files.real(path), broken))
         return imported
 
-    def _obstacle(self, reference: Reference, target: Path, importer: MemoryFile) -> _Obstacle | None:
+    def _obstacle(self, reference: Reference, target: _Target, importer: MemoryFile) -> _Obstacle | None:
         if not reference.is_import:
-            fix = f"Write it as @./{reference.target.removeprefix('./')} between spaces, outside HTML"
+            fix = f"Write it as {_as_import(reference.target)} between spaces, outside HTML"
             return _Obstacle("it is not read as an import", fix)
-        kind = self._files.kind(target)
-        if kind is None:
+        if target.kind is None:
             return _URL if "://" in reference.target else _MISSING
-        if kind == "folder":
+        if target.kind == "folder":
             return _FOLDER
         extension = PurePath(reference.target).suffix.removeprefix(".").lower()
         if extension and extension not in IMPORTED_EXTENSIONS:
@@ -181,28 +180,48 @@ class Loader:
             return _Obstacle(f".{extension} files are not imported", fix)
         if importer.depth >= MOST_IMPORT_HOPS:
             return _TOO_DEEP
-        if self._needs_approval(self._files.real(target), importer.scope):
+        if self._needs_approval(self._files.real(target.path), importer.scope):
             return _EXTERNAL
         return None
 
-    def _is_worth_a_row(self, reference: Reference, target: Path) -> bool:
-        if not reference.meant or "\0" in reference.target or self._differs_by_machine(target):
+    def _is_worth_a_row(self, reference: Reference, target: _Target) -> bool:
+        if not reference.meant or "\0" in reference.target or self._differs_by_machine(target.path):
             return False
-        if self._files.kind(target) == "file":
+        if target.kind == "file":
             return True
         return reference.is_import and _MEANT_AS_PATH.fullmatch(reference.target) is not None
 
-    def _printable(self, written: str, target: Path) -> str:
-        """The import as it is written, if that is plainly a path or does name a file."""
-        names_a_file = self._files.kind(target) is not None and target.as_posix().endswith(
-            written.lstrip("~./")
-        )
-        return written if names_a_file or is_plain_path(written) else UNNAMED
-
     def _differs_by_machine(self, target: Path) -> bool:
         """Project scope must give one result wherever it runs."""
-        is_shared = target.is_relative_to(self._place.repository) and ".local." not in target.name
-        return self._place.project_only and not is_shared
+        if not self._place.project_only:
+            return False
+        return ".local." in target.name or not target.is_relative_to(self._place.repository)
+
+
+def _printable(reference: Reference, target: _Target) -> str:
+    """The import as it is written, if that is plainly a path or does name a file."""
+    written = reference.target
+    names_a_file = target.kind is not None and target.path.as_posix().endswith(written.lstrip("~./"))
+    return written if names_a_file or is_plain_path(written) else UNNAMED
+
+
+def _as_import(mentioned: str) -> str:
+    """With `./` before it, a name may start with any letter."""
+    if mentioned.startswith(("./", "../", "~/", "/")):
+        return f"@{mentioned}"
+    return f"@./{mentioned}"
+
+
+def _named_first(broken: list[BrokenImport]) -> list[BrokenImport]:
+    """In `@a.md?raw`, the mention of a.md says more than the import, which cannot be named."""
+    named_lines = {each.origin for each in broken if each.target != UNNAMED}
+    return [each for each in broken if each.target != UNNAMED or each.origin not in named_lines]
+
+
+def _distinct(references: list[Reference]) -> list[Reference]:
+    """Each once, and without the mentions that only repeat an import."""
+    unique = dict.fromkeys(references)
+    return [found for found in unique if found.is_import or found._replace(is_import=True) not in unique]
 
 
 def _scoped(file: MemoryFile, page: Page) -> MemoryFile:

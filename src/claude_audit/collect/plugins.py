@@ -74,7 +74,7 @@ def _from_marketplaces(files: Files, place: Place, settings: Settings) -> Iterat
         enabled = settings.get(Setting.ENABLED_PLUGINS, plugin_id)
         if not enabled or not enabled.value:
             continue
-        if root := store.root_of(plugin_id):
+        if root := store.root_of(plugin_id, enabled.origin):
             yield _plugin(files, plugin_id, root, enabled.origin)
 
 
@@ -90,7 +90,7 @@ class _Store:
         # An install for the user names no project.
         self._projects = ("", str(place.cwd), str(place.state_folder))
 
-    def root_of(self, plugin_id: str) -> Path | None:
+    def root_of(self, plugin_id: str, enabled_by: Origin) -> Path | None:
         """The folder that the plugin loads from in this project, if it loads here."""
         name, _, marketplace_name = plugin_id.partition("@")
         marketplace = typed(dict, self._marketplaces, marketplace_name)
@@ -101,7 +101,11 @@ class _Store:
         cached = self._cached_copy(here)
         if cached and dig(marketplace, *layout.MARKETPLACE_KIND) != layout.LIVE_MARKETPLACE:
             return cached
-        return self._in_marketplace(marketplace, name) or cached
+        root = self._in_marketplace(marketplace, name) or cached
+        if root is None and installs:
+            cause = "Not read: this plugin is installed and enabled, but its folder is missing"
+            self._files.report(enabled_by, cause, "Install the plugin again, or turn it off", unread=True)
+        return root
 
     def _applies_here(self, install: Any) -> bool:
         return typed(str, install, layout.INSTALL_PROJECT) in self._projects

@@ -102,13 +102,16 @@ class Files:
     def kind(self, path: Path) -> Kind | None:
         """What is at the path, once links are followed. A link or folder in the way is reported."""
         try:
-            kind = self._kind_if_any(path)
+            return self._kind_in_scope(path)
         except ValueError:  # no path can hold this character
             return None
         except OSError as error:
             if self.in_scope(path):
                 self.report_failure(self._to_blame(path, error), error)
             return None
+
+    def _kind_in_scope(self, path: Path) -> Kind | None:
+        kind = self._kind_if_any(path)
         if not self.in_scope(path):
             return None
         if kind is None:
@@ -143,12 +146,15 @@ class Files:
         if path.parent in self._folders_seen:
             return path
         for folder in reversed(path.parents):
-            with suppress(OSError):
-                if folder in self._folders_seen or self._kind(folder) == "folder":
-                    self._folders_seen.add(folder)
-                    continue
-            return folder
+            if not self._is_folder(folder):
+                return folder
         return path
+
+    def _is_folder(self, path: Path) -> bool:
+        with suppress(OSError):
+            if path not in self._folders_seen and self._kind(path) == "folder":
+                self._folders_seen.add(path)
+        return path in self._folders_seen
 
     def _is_link(self, path: Path) -> bool:
         return self.real(path) != self.real(path.parent) / path.name
