@@ -14,12 +14,18 @@ def render(report: Report) -> str:
     document = schema.AuditReport(
         schema_version=SCHEMA_VERSION,
         findings=report.findings,
-        highest_leverage=schema.Leverage(rule=report.leverage.rule, text=report.leverage.text),
+        highest_leverage=_leverage(report),
         setup=setup_of(report.setup, report.analysis),
         usage=_usage(report.analysis, report.setup) if report.analysis else None,
+        machine=_machine(report.machine) if report.machine else None,
         base=_base(report.base, report.setup) if report.base else None,
     )
     return dump(document.model_dump())
+
+
+def _leverage(report: Report) -> schema.Leverage:
+    leverage = report.leverage
+    return schema.Leverage(rule=leverage.rule, text=leverage.text)
 
 
 def _usage(spend: Spend, setup: Setup) -> schema.Usage:
@@ -33,6 +39,17 @@ def _usage(spend: Spend, setup: Setup) -> schema.Usage:
         newest_session=_newest_session(spend.newest) if spend.newest else None,
         rebuilds={cause: _rebuilds(spend, cause) for cause in CAUSES},
         by_source=spend.sources,
+        by_trigger=spend.triggers,
+        by_price=spend.premiums,
+    )
+
+
+def _machine(machine: Spend) -> schema.Machine:
+    own_usd = usd_of(ledger for ledger in machine.ledgers if ledger.session.in_project)
+    return schema.Machine(
+        **totals(machine.bill),
+        project_share=min(1, own_usd / machine.usd) if machine.usd else None,
+        by_trigger=machine.triggers,
     )
 
 

@@ -11,6 +11,7 @@ from claude_audit.domain.servers import McpServer
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Spend
 from claude_audit.render import schema
+from claude_audit.render.data import plan_data
 
 
 def setup_of(setup: Setup, spend: Spend | None) -> schema.Setup:
@@ -18,6 +19,7 @@ def setup_of(setup: Setup, spend: Spend | None) -> schema.Setup:
     return schema.Setup(
         client_version=_setting(setup.client.version, setup.client.origin),
         tokenizer=setup.tokenizer.name,
+        plan=schema.Plan(**plan_data(setup.plan)),
         deferral=_setting(setup.deferral.value, setup.deferral.origin),
         model=_setting(setup.model.value, setup.model.origin),
         effort=_setting(setup.effort.value, setup.effort.origin),
@@ -89,7 +91,20 @@ def _hook(hook: Hook) -> schema.Hook:
         program=hook.program,
         source=_source(hook.origin),
         trims_output=hook.trims_output,
+        enabled=hook.enabled,
+        kind=hook.kind,
+        script=str(hook.script) if hook.script else None,
+        plugin=hook.plugin,
+        owner=hook.owner,
+        runs_claude=_if_followed(hook.runs_claude, hook),
+        calls_model=_if_followed(hook.calls_model, hook),
+        injects_text=_if_followed(hook.injects_text, hook),
     )
+
+
+def _if_followed(was_seen: bool, hook: Hook) -> bool | None:
+    """What was not seen in a hook that could not be followed is unknown, and not a no."""
+    return None if hook.unfollowed and not was_seen else was_seen
 
 
 def _schedule(job: Job) -> schema.Schedule:
@@ -101,4 +116,10 @@ def _schedule(job: Job) -> schema.Schedule:
         runs_claude=job.runs_claude,
         min_gap_seconds=cadence.shortest if cadence else None,
         max_gap_seconds=cadence.longest if cadence else None,
+        program=job.program or None,
+        off=job.off or None,
+        doubt=job.doubt or None,
+        restarts=job.restarts,
+        elsewhere=job.elsewhere,
+        cache_ttl=job.ttl,
     )

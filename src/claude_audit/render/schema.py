@@ -54,6 +54,14 @@ class Hook(Frozen):
     program: str
     source: str
     trims_output: bool
+    enabled: bool
+    kind: str = Field(description="Its `type`, such as command or prompt.")
+    script: str | None = Field(description="The first script file that was found for it.")
+    plugin: str | None
+    owner: str | None = Field(description="The skill or agent in whose frontmatter it stands.")
+    runs_claude: bool | None = Field(description="Null here and below: a part of it could not be read.")
+    calls_model: bool | None
+    injects_text: bool | None
 
 
 class Schedule(Frozen):
@@ -63,6 +71,27 @@ class Schedule(Frozen):
     runs_claude: bool | None = Field(description="Null: it could not be told.")
     min_gap_seconds: int | None
     max_gap_seconds: int | None
+    program: str | None
+    off: str | None = Field(description="Why it no longer fires.")
+    doubt: str | None = Field(description="Why `runs_claude` is null.")
+    restarts: bool = Field(description="It starts again whenever it ends.")
+    elsewhere: bool = Field(description="It plainly runs in another project.")
+    cache_ttl: str | None
+
+
+class Utilization(Frozen):
+    """How much of its limits the whole account had used, from 0 to 100, when Claude Code last asked."""
+
+    fetched_at: str
+    five_hour: float | None
+    seven_day: float | None
+
+
+class Plan(Frozen):
+    name: str | None = Field(description='Such as "Max 20x", if the login is a subscription.')
+    on_subscription: bool = Field(description="The work counts against a plan's limits.")
+    api_key_pays: bool
+    utilization: Utilization | None
 
 
 class Setup(Frozen):
@@ -70,6 +99,7 @@ class Setup(Frozen):
 
     client_version: Setting[str]
     tokenizer: str
+    plan: Plan
     deferral: Setting[bool]
     model: Setting[str]
     effort: Setting[str]
@@ -115,7 +145,16 @@ class Usage(Totals):
     unpriced_models: dict[str, int]
     newest_session: NewestSession | None
     rebuilds: dict[Cause, Rebuilds]
-    by_source: dict[str, float]
+    by_source: dict[str, float] = Field(description="What the tokens were. It adds up to `usd`.")
+    by_trigger: dict[str, float] = Field(description="Who asked for the requests. It adds up to `usd`.")
+    by_price: dict[str, float] = Field(description="The base price and each premium. It adds up to `usd`.")
+
+
+class Machine(Totals):
+    """Every project's logs, in the same window."""
+
+    project_share: float | None = Field(description="The part of `usd` that is this project's, from 0 to 1.")
+    by_trigger: dict[str, float]
 
 
 class FileChange(Frozen):
@@ -143,4 +182,5 @@ class AuditReport(Frozen):
     highest_leverage: Leverage
     setup: Setup
     usage: Usage | None
+    machine: Machine | None
     base: Base | None
