@@ -6,13 +6,8 @@ from claude_audit.checker import AMBER, Context, Cost, Finding, Fix, Spend
 from claude_audit.checks.common import rule
 from claude_audit.domain import owners
 from claude_audit.spend.cut_offs import CutOff, cut_offs
-<<<<<<< Updated upstream
 from claude_audit.spend.limits import Period, period_before
 from claude_audit.words import clock, counted, day, joined, listed, times
-=======
-from claude_audit.spend.limits import Period, Timeline, period_before
-from claude_audit.words import clock, day, dollars, joined, listed, times
->>>>>>> Stashed changes
 
 MOST = 0.5  # an owner of this share filled the period
 SIZEABLE = 0.2  # a second trigger is named from this share on
@@ -29,11 +24,7 @@ def usage_limit(ctx: Context) -> Iterator[Finding]:
     yield ctx.finding(
         AMBER,
         _when(found),
-<<<<<<< Updated upstream
         f"{_filling(ctx, period)}; see claude-audit limits",
-=======
-        f"{_filling(ctx, period, ctx.machine)} (claude-audit limits)",
->>>>>>> Stashed changes
         subject="plan",
         at=last.session.origin,
         fix=_fix(period),
@@ -49,21 +40,12 @@ def _when(found: list[CutOff]) -> str:
     return f"The plan cut work off {times(len(found))}: {moments}"
 
 
-<<<<<<< Updated upstream
 def _filling(ctx: Context, period: Period) -> str:
     if not period.bill.requests:
         return "no request was logged here in the 5 h before"
     shares = joined(*_triggers(period), _elsewhere(ctx, period))
     unlogged = counted(period.unlogged_agents, "unlogged agent") if period.unlogged_agents else ""
     return joined(f"5 h before: {shares}", unlogged, by=", and ")
-=======
-def _filling(ctx: Context, period: Period, machine: Spend) -> str:
-    if not period.bill.requests:
-        return "no request was logged here in the 5 h before"
-    usual = Timeline(machine).usual_usd()
-    against_usual = f"usually {dollars(usual)}" if usual else ""
-    return "5 h before: " + joined(*_triggers(period), _elsewhere(ctx, period), against_usual)
->>>>>>> Stashed changes
 
 
 def _triggers(period: Period) -> list[str]:

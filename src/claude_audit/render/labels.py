@@ -38,9 +38,5 @@ def session_label(session_id: str) -> str:
 def unpriced_remark(spend: Spend) -> Iterator[str]:
     """Nothing, if every request has a price."""
     if spend.unpriced_models:
-<<<<<<< Updated upstream
         models = listed(sorted(spend.unpriced_models))
         yield f"Not priced: {counted(spend.bill.unpriced, 'request')} to {models}."
-=======
-        yield f"Not priced: {counted(spend.bill.unpriced, 'request')} to {listed(sorted(spend.unpriced_models))}."
->>>>>>> Stashed changes

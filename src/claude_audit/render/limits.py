@@ -11,10 +11,7 @@ from claude_audit.render.labels import folder_label, from_to, moment, session_la
 from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Block, Sheet, Table, bar, figures
 from claude_audit.spend.cut_offs import CutOff
-<<<<<<< Updated upstream
 from claude_audit.spend.limits import Period
-=======
->>>>>>> Stashed changes
 from claude_audit.views.limits import Filling, Limits, Share, Stop
 from claude_audit.words import clock, counted, dollars, joined, percent, times
 
@@ -64,12 +61,8 @@ def _busiest_blocks(limits: Limits, place: Place, unfold: bool) -> Iterator[Bloc
     yield f"No cut-off is logged. {_usual(limits)}".strip()
     yield _overview("BUSIEST 5 H FROM", [(moment(one.period.start), one) for one in limits.busiest])
     for filling in limits.busiest if unfold else limits.busiest[:1]:
-<<<<<<< Updated upstream
         period = filling.period
         yield " ".join([f"{from_to(period.start, period.end)}: {_size(filling)}.", *_agents(period)])
-=======
-        yield f"{from_to(filling.period.start, filling.period.end)}: {_size(filling)}."
->>>>>>> Stashed changes
         yield from _owners(filling, place, unfold)
 
 
@@ -101,26 +94,18 @@ def _top_trigger(filling: Filling) -> str:
 def _story(stop: Stop) -> Iterator[str]:
     cut_off = stop.cut_off
     before = stop.before
-<<<<<<< Updated upstream
     yield f"{moment(cut_off.time)}: {joined(_limit(cut_off), _reset(cut_off), by=' ')}."
-=======
-    yield f"{moment(cut_off.time)}: {joined(_limit(cut_off), _reset(cut_off))}."
->>>>>>> Stashed changes
     if before.period.bill.requests:
         yield f"The five hours from {clock(before.period.start)} held {_size(before)}."
     else:
         yield "No request was logged here in the five hours before."
-<<<<<<< Updated upstream
     yield from _agents(before.period)
-=======
->>>>>>> Stashed changes
     if before.is_partial:
         yield "The window starts within them, so widen --since to see all."
     if stop.week and stop.week.usd:
         yield f"The window's logs show {dollars(stop.week.usd)} in the seven days before."
 
 
-<<<<<<< Updated upstream
 def _agents(period: Period) -> Iterator[str]:
     if period.launches:
         yield f"They saw {counted(period.launches, 'agent launch', 'agent launches')}."
@@ -128,8 +113,6 @@ def _agents(period: Period) -> Iterator[str]:
         yield f"{counted(period.unlogged_agents, 'agent')} left no log, so the real cost was higher."
 
 
-=======
->>>>>>> Stashed changes
 def _limit(cut_off: CutOff) -> str:
     if cut_off.is_weekly:
         return "cut off by a weekly limit"
@@ -184,11 +167,7 @@ def _utilization(used: Utilization | None) -> Iterator[str]:
     percentages = {"five-hour": used.five_hour, "weekly": used.seven_day}
     known = [f"{value:.0f}% of the {name} limit" for name, value in percentages.items() if value is not None]
     if known:
-<<<<<<< Updated upstream
         yield f"On {moment(used.fetched_at)}, Claude Code saw {' and '.join(known)} used."
-=======
-        yield f"When Claude Code last asked, on {moment(used.fetched_at)}, you had used {' and '.join(known)}."
->>>>>>> Stashed changes
 
 
 def _stop_data(stop: Stop) -> dict[str, Any]:
@@ -211,11 +190,8 @@ def _filling_data(filling: Filling) -> dict[str, Any]:
         "start": instant(period.start),
         "end": instant(period.end),
         **totals(period.bill),
-<<<<<<< Updated upstream
         "agent_launches": period.launches,
         "unlogged_agents": period.unlogged_agents,
-=======
->>>>>>> Stashed changes
         "times_usual": filling.times_usual,
         "partly_outside_window": filling.is_partial,
         "by_trigger": _dollars_of(filling.triggers),

@@ -10,10 +10,7 @@ from msgspec import Struct
 
 from claude_audit.claude_code.limits import FIVE_HOURS
 from claude_audit.domain.bills import Bill, add_bills
-<<<<<<< Updated upstream
 from claude_audit.domain.events import AgentLaunch
-=======
->>>>>>> Stashed changes
 from claude_audit.domain.logs import Request, Session
 from claude_audit.domain.spend import Ledger, Rebuild, Spend
 from claude_audit.spend.billing import bills_by
@@ -39,11 +36,8 @@ class Period(Struct, frozen=True, kw_only=True):
     bill: Bill
     parts: list[Part]
     rebuilds: list[Rebuild]
-<<<<<<< Updated upstream
     launches: int  # of agents
     unlogged_agents: int  # those of them that left no log, so that the bill is a lower bound
-=======
->>>>>>> Stashed changes
 
     def by[K: Hashable](self, owner: Callable[[Part], K]) -> dict[K, Bill]:
         """Each owner's bill, dearest first."""
@@ -74,22 +68,16 @@ def period_before(spend: Spend, end: float, seconds: float = FIVE_HOURS) -> Peri
         for (trigger, model), bill in bills_by([ledger], owners_of).items()
     ]
     rebuilds = (rebuild for ledger in ledgers for rebuild in ledger.rebuilds)
-<<<<<<< Updated upstream
     launches = sum(start <= launch.time <= end for _, launch in spend.events_of(AgentLaunch))
     agents = sum(ledger.chain.kind == "subagent" and not ledger.chain.workflow_run for ledger in ledgers)
-=======
->>>>>>> Stashed changes
     return Period(
         start=start,
         end=end,
         bill=add_bills([part.bill for part in parts]),
         parts=parts,
         rebuilds=[rebuild for rebuild in rebuilds if start <= rebuild.request.time <= end],
-<<<<<<< Updated upstream
         launches=launches,
         unlogged_agents=max(0, launches - agents),
-=======
->>>>>>> Stashed changes
     )
 
 
@@ -102,11 +90,7 @@ class Timeline:
         self._usd_before = [0.0, *accumulate(steps[start].dollars.total for start in self._starts)]
 
     def usual_usd(self) -> float | None:
-<<<<<<< Updated upstream
         """The median five hours. As in a plan, each period opens with the first request after the last."""
-=======
-        """The median of five-hour periods that open, as a plan's do, with the first request after the last."""
->>>>>>> Stashed changes
         periods = []
         first = 0
         while first < len(self._starts):

@@ -1,11 +1,7 @@
 """`claude-audit usage`: the window's spend, grouped."""
 
 from collections import Counter, defaultdict
-<<<<<<< Updated upstream
 from collections.abc import Callable
-=======
-from collections.abc import Callable, Iterable
->>>>>>> Stashed changes
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -87,7 +83,6 @@ def skills_of(spend: Spend) -> list[Runs]:
     """A run lasts from the skill's call to the next prompt or skill. Dearest first."""
     runs: Counter[str] = Counter()
     running: dict[int, str] = {}  # by the id() of each request
-<<<<<<< Updated upstream
     callers = [ledger for ledger in spend.ledgers if ledger.calls]
     for ledger in callers:
         calls = _skill_calls(ledger.requests)
@@ -95,14 +90,6 @@ def skills_of(spend: Spend) -> list[Runs]:
         running |= _running_skills(ledger.requests, calls)
     bills = bills_by(callers, lambda _, request: running.get(id(request)))
     return _dearest_runs([Runs(name, count, bills[name]) for name, count in runs.items()])
-=======
-    users = [ledger for ledger in spend.ledgers if _skills_in(ledger.calls)]
-    for ledger in users:
-        runs.update(_skills_in(ledger.calls))
-        running |= _running_skills(ledger.requests)
-    bills = bills_by(users, lambda _, request: running.get(id(request)))
-    return _dearest_runs([Runs(name, count, bills.get(name, Bill())) for name, count in runs.items()])
->>>>>>> Stashed changes
 
 
 def _bills_of(ledgers: list[Ledger], by: Grouping) -> dict[str, Bill]:
@@ -157,7 +144,6 @@ def _runs_in(ledgers: list[Ledger]) -> int:
     return len({(ledger.session.path, ledger.chain.agent_id or id(ledger)) for ledger in ledgers})
 
 
-<<<<<<< Updated upstream
 def _skill_calls(requests: list[Request]) -> dict[int, str]:
     """By the request's index. A slash command such as /clear is no skill: it brings no text."""
     calls = {}
@@ -176,20 +162,6 @@ def _running_skills(requests: list[Request], calls: dict[int, str]) -> dict[int,
         if "prompt" in request.signs and request.trigger != owners.BACKGROUND:
             skill = None
         skill = calls.get(index, skill)
-=======
-def _skills_in(calls: Iterable[str]) -> list[str]:
-    return [call.removeprefix(owners.SKILL) for call in calls if call.startswith(owners.SKILL)]
-
-
-def _running_skills(requests: list[Request]) -> dict[int, str]:
-    running = {}
-    skill = None
-    for request in requests:
-        if "prompt" in request.signs:
-            skill = None
-        for called in _skills_in(request.calls):
-            skill = called
->>>>>>> Stashed changes
         if skill:
             running[id(request)] = skill
     return running
