@@ -136,6 +136,46 @@ def limits(
 
 
 @app.command()
+def compare(
+    ctx: typer.Context,
+    date: Annotated[
+        str, typer.Argument(metavar="DATE", help="When the change was made, such as 2026-12-01T17:30.")
+    ],
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    unfold: flags.Unfold = False,
+    since: flags.CompareSince = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    all_projects: flags.AllProjects = False,
+    home: flags.Home = None,
+    root: flags.Root = None,
+) -> None:
+    """Before and after a change."""
+    from claude_audit.cli import commands
+
+    commands.compare(ctx)
+
+
+@app.command()
+def projects(
+    ctx: typer.Context,
+    directory: flags.Directory = None,
+    output: flags.AsSheet = None,
+    unfold: flags.Unfold = False,
+    since: flags.Since = None,
+    until: flags.Until = None,
+    logs: flags.Logs = None,
+    home: flags.Home = None,
+    root: flags.Root = None,
+) -> None:
+    """Each project's spend, and its best fix."""
+    from claude_audit.cli import commands
+
+    commands.projects(ctx)
+
+
+@app.command()
 def session(
     ctx: typer.Context,
     session_id: Annotated[

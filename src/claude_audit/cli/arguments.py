@@ -41,6 +41,10 @@ class UsageArguments(Arguments, frozen=True, kw_only=True):
     by: Grouping = Grouping.DAY
 
 
+class CompareArguments(Arguments, frozen=True, kw_only=True):
+    date: str = ""
+
+
 class SessionArguments(Arguments, frozen=True, kw_only=True):
     session_id: str = ""
 

@@ -11,11 +11,13 @@ from claude_audit.cli import console
 from claude_audit.cli.arguments import (
     Arguments,
     AuditArguments,
+    CompareArguments,
     ExplainArguments,
     MemoryArguments,
     SessionArguments,
     UsageArguments,
 )
+from claude_audit.cli.dates import A_DATE, moment_of, window_around
 from claude_audit.cli.no_logs import where_it_looked
 from claude_audit.cli.options import options_from, split_names
 from claude_audit.cli.running import ERROR, FAILED, PASSED, Outcome, takes
@@ -87,6 +89,44 @@ def limits(arguments: Arguments) -> Outcome:
         return _no_logs(options, logs, arguments, limits_data(None, plan))
     view = limits_of(machine, gathered.books.window, logs.place.cwd)
     return _shown(limits_sheet(view, plan, logs.place, arguments.unfold), arguments)
+
+
+@takes(CompareArguments)
+def compare(arguments: CompareArguments) -> Outcome:
+    """The work before a date, beside the work after it."""
+    moment = moment_of(arguments.date, f"compare takes {A_DATE}.")
+    window = window_around(moment, arguments.since, arguments.until)
+    options = replace(options_from(arguments), window=window).without_programs()
+    with start_reading(options) as logs:
+        from claude_audit.render.compare import compare_data, compare_sheet
+        from claude_audit.views.compare import compared, sides_of
+
+        gathered = _gather(options, logs, "cache")
+    spend = gathered.case.spend
+    sessions = spend.sessions if spend else []
+    before, after = sides_of(gathered.books, sessions, moment, has_since=bool(arguments.since))
+    view = compared(before, after, moment, gathered.case.setup, options.now)
+    if not spend:
+        return _no_logs(options, logs, arguments, compare_data(view))
+    return _shown(compare_sheet(view, arguments.unfold), arguments)
+
+
+@takes(Arguments)
+def projects(arguments: Arguments) -> Outcome:
+    """Every project in the logs, whichever folder this is."""
+    options = replace(options_from(arguments), all_projects=True, whole_machine=True)
+    with start_reading(options) as logs:
+        from claude_audit.audit.projects import Survey, as_one_project
+        from claude_audit.render.projects import projects_sheet
+
+        gathered = _gather(options.without_programs(), as_one_project(logs), "cache")
+    machine = gathered.case.machine
+    if not machine:
+        return _no_logs(options, logs, arguments, {"total": None, "projects": [], "user_findings": []})
+    results = Survey(gathered, options).results()
+    shown = _shown(projects_sheet(results, machine, logs.place, arguments.unfold), arguments)
+    crashed = any(result.judged and result.judged.crashed for result in results)
+    return Outcome(shown.text, ERROR if crashed else PASSED)
 
 
 @takes(SessionArguments)

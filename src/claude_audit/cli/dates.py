@@ -30,6 +30,15 @@ def window_of(since: str | None, until: str | None) -> Window:
     return Window(start=start, end=end)
 
 
+def window_around(moment: float, since: str | None, until: str | None) -> Window:
+    """For `compare`, whose span counts back from its date. With no `since`, all logs are looked at."""
+    window = window_of(since or "all", until)
+    start = max(window.start, moment - window.span)
+    if not start < moment < window.end:
+        raise UsageError("DATE must lie between --since and --until.")
+    return Window(start=start, end=window.end)
+
+
 def moment_of(text: str, refusal: str, days_later: int = 0) -> float:
     """A date without a time means the start of that day."""
     try:

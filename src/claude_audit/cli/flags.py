@@ -34,6 +34,12 @@ Since = Annotated[
     str | None,
     Option(metavar="30d|DATE|all", help="The window. Default: the 30 days up to the newest request."),
 ]
+CompareSince = Annotated[
+    str | None,
+    Option(
+        metavar="30d|DATE|all", help="Where the earlier side starts. Default: 30 days of work on each side."
+    ),
+]
 Until = Annotated[
     str | None,
     Option(metavar="DATE", help="The window's last day. Any DATE may have a local time: 2026-12-01T17:30."),

@@ -48,7 +48,7 @@ def _machine(machine: Spend) -> schema.Machine:
     own_usd = usd_of(ledger for ledger in machine.ledgers if ledger.session.in_project)
     return schema.Machine(
         **totals(machine.bill),
-        project_share=min(1, own_usd / machine.usd) if machine.usd else None,
+        project_share=own_usd / usd_of(machine.ledgers) if machine.usd else None,
         by_trigger=machine.triggers,
     )
 

@@ -36,9 +36,9 @@ def _table_lines(table: Table, screen: Screen) -> list[str]:
     cells = [[plain(cell) for cell in row] for row in [table.headers, *table.rows]]
     headers, *rows = _without_bars_in_the_way(cells, screen.width)
     widths = _widths([headers, *rows], screen.width)
-    lines = [screen.paint(line, "bold") for line in _row_lines(headers, widths, table.right)]
+    lines = [screen.paint(line, "bold") for line in _row_lines(headers, widths, table.right, screen)]
     for index, row in enumerate(rows):
-        lines += _row_lines(row, widths, table.right)
+        lines += _row_lines(row, widths, table.right, screen)
         if index in table.notes:
             note = wrap(plain(table.notes[index]), screen.width - len(NOTE_INDENT))
             lines += [NOTE_INDENT + screen.paint(line, "fix") for line in note]
@@ -63,11 +63,11 @@ def _widths(rows: list[list[str]], screen_width: int) -> list[int]:
     return [max(fitting, default=0), *widths]
 
 
-def _row_lines(row: list[str], widths: list[int], right: frozenset[int]) -> list[str]:
+def _row_lines(row: list[str], widths: list[int], right: frozenset[int], screen: Screen) -> list[str]:
     """A name that would push the figures off the screen gets a line of its own."""
     name, *rest = row
     if cell_len(name) > widths[0]:
-        return [name, _aligned(["", *rest], widths, right)]
+        return [*wrap(name, screen.width), _aligned(["", *rest], widths, right)]
     return [_aligned(row, widths, right)]
 
 

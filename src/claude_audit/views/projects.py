@@ -1,0 +1,105 @@
+"""`claude-audit projects`: a row for each project, and what they have in common once."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from claude_audit.domain.bills import Bill
+from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.origin import SHELL
+from claude_audit.domain.place import Place
+from claude_audit.domain.report import Leverage
+from claude_audit.domain.setup import Setup
+from claude_audit.logs.find import SUFFIXES
+from claude_audit.logs.project import PROJECTS
+
+LIMIT_RULE = "usage-limit"
+
+
+class Judged(Struct, frozen=True, kw_only=True):
+    """A project's audit. Both lists hold only flagged findings, worst first."""
+
+    startup_tokens: int
+    own: list[Finding]
+    users: list[Finding]  # on what all of the user's projects share
+    leverage: Leverage  # among its own
+    crashed: bool
+
+    @property
+    def reds(self) -> int:
+        return sum(finding.severity is Severity.RED for finding in self.own)
+
+
+class ProjectResult(Struct, frozen=True, kw_only=True):
+    """A project keeps its spend even where it cannot be judged."""
+
+    folder: Path
+    sessions: int
+    bill: Bill
+    judged: Judged | None = None
+    obstacle: str = ""  # why it was not judged
+
+
+class UserFinding(NamedTuple):
+    """A finding on the user's own setup, as the project in which it is worst has it."""
+
+    finding: Finding
+    projects: int  # that have it
+    usd: float | None  # in all of those
+
+
+def is_the_users(finding: Finding, setup: Setup) -> bool:
+    """Whether it is about the user's files, shell, schedulers or plan, and not about this project."""
+    if finding.cost.of_usd is not None or finding.rule == LIMIT_RULE:
+        return True
+    if finding.subject in {server.name for server in setup.mcp_servers if server.scope == "local"}:
+        return False  # it stands in the user's file, for this project alone
+    if finding.path:
+        return _is_users_file(finding.path, setup.place)
+    crontab_jobs = {job.name for job in setup.jobs if job.kind == "cron"}
+    return finding.subject in crontab_jobs or SHELL in finding.evidence
+
+
+def startup_tokens(setup: Setup) -> int:
+    """All that the setup is known to add to a first request."""
+    tools = sum(setup.server_tokens(server) or 0 for server in setup.mcp_servers if server.active)
+    return sum(setup.startup_tokens().values()) + tools
+
+
+def _is_users_file(path: Path, place: Place) -> bool:
+    is_log_or_auto_memory = path.is_relative_to(place.config / PROJECTS) or path.name.endswith(SUFFIXES)
+    if is_log_or_auto_memory:
+        return False
+    is_config = path == place.state_file or path.is_relative_to(place.config)
+    return is_config or not path.is_relative_to(place.repository)
+
+
+def dearest_first(results: list[ProjectResult]) -> list[ProjectResult]:
+    """And by their folders, where they cost the same."""
+    return sorted(results, key=lambda result: (-result.bill.dollars.total, result.folder))
+
+
+def user_findings(results: list[ProjectResult]) -> list[UserFinding]:
+    """Each once, worst first."""
+    alike = defaultdict(list)
+    for result in results:
+        for finding in result.judged.users if result.judged else ():
+            alike[finding.rule, finding.path, finding.line, _what(finding)].append(finding)
+    merged = [_merged(findings) for findings in alike.values()]
+    return sorted(merged, key=lambda one: (one.finding.severity.rank, -(one.usd or 0)))
+
+
+def _what(finding: Finding) -> str:
+    """The subject, without a file's name, which each project writes from its own folder."""
+    is_named_for_file = finding.path is not None and finding.path.name in finding.subject
+    return finding.subject.partition("#")[2] if is_named_for_file else finding.subject
+
+
+def _merged(findings: list[Finding]) -> UserFinding:
+    worst = min(findings, key=lambda finding: (finding.severity.rank, -(finding.cost.usd or 0)))
+    # Each project's cost is of its own sessions, so they add up. One of the machine is the same in each.
+    is_of_the_machine = worst.cost.of_usd is not None
+    usd = worst.cost.usd if is_of_the_machine else sum(finding.cost.usd or 0 for finding in findings)
+    return UserFinding(worst, len(findings), usd or None)
