@@ -116,6 +116,6 @@ def _is_safe_scope(ctx: Context, file: MemoryFile, patterns: list[str]) -> bool:
         setup.place.cwd / CLAUDE_FOLDER / RULES_FOLDER
     ):
         return False
-    if not patterns or not all(map(is_plain_glob, patterns)):
+    if not patterns or not all(is_plain_glob(f"{pattern}/**") for pattern in patterns):
         return False
     return any(matches_any(patterns, path) for path in islice(setup.tree.paths(), MOST_PATHS_TRIED))

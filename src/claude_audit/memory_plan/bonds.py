@@ -12,8 +12,9 @@ LONGEST_PROCEDURE = 7
 
 _OPENING_TAG = re.compile(r"\s*<([A-Za-z][\w:-]*)(?:\s[^<>]*)?(?<!/)>")
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w:-]*)>")
+_MARK = re.compile(r"\s*<!--\s*(?P<slash>/?)(?P<name>[\w-]*)")
 _OPENING_MARK = re.compile(r"(?<![a-z])(?:begin|start)(?![a-z])", re.IGNORECASE)
-_CLOSING_MARK = re.compile(r"(?<![a-z])end(?![a-z])|<!--\s*/", re.IGNORECASE)
+_CLOSING_MARK = re.compile(r"(?<![a-z])end(?![a-z])", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r" {0,2}([0-9]{1,3})[.)] ")
 _HEADING_NUMBER = re.compile(r"\W*(?:[0-9]{1,2}(?![0-9]|\.[0-9])|[①-⑳])")
 _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]+\]: ")
@@ -72,13 +73,18 @@ def _tagged_blocks(lines: list[Line]) -> Iterator[Bond]:
 def _generated_blocks(lines: list[Line]) -> Iterator[Bond]:
     """A tool owns what stands between its two comments, and would write it back."""
     opened: list[int] = []
+    by_name: dict[str, int] = {}
     for number, line in enumerate(lines):
-        if line.kind != "comment":
+        mark = _MARK.match(line.text)
+        if line.kind != "comment" or not mark:
             continue
-        if opened and _CLOSING_MARK.search(line.text):
+        if mark["slash"] and mark["name"] in by_name:
+            yield Bond(by_name[mark["name"]], number + 1, fixed=True)
+        elif opened and _CLOSING_MARK.search(line.text):
             yield Bond(opened.pop(), number + 1, fixed=True)
         elif _OPENING_MARK.search(line.text):
             opened.append(number)
+        by_name[mark["name"]] = number
 
 
 def _continued_lists(lines: list[Line]) -> Iterator[Bond]:

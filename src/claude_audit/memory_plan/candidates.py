@@ -65,10 +65,7 @@ def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
 
 def _sections(page: Page, sections: Sequence[Section], *, under_rules: bool) -> Iterator[Candidate]:
     graded = [_graded(page, section, under_rules) for section in sections]
-    openings = [
-        _graded(page, page.outline.opening(section), under_rules) for section in sections if section.parts
-    ]
-    for candidate in [*_runs(graded), *graded, *openings]:
+    for candidate in [*_runs(graded), *graded, *_openings(page, sections, under_rules)]:
         if page.bonds.allow(candidate.section):
             yield candidate
     for section in sections:
@@ -80,6 +77,15 @@ def _graded(page: Page, section: Section, under_rules: bool) -> Candidate:
         return Candidate(page, section, Grade.STAYS)
     grade = grade_section(section, page.outline.lines_in(section), under_rules=under_rules)
     return Candidate(page, section, grade)
+
+
+def _openings(page: Page, sections: Sequence[Section], under_rules: bool) -> Iterator[Candidate]:
+    """What stands above a first subheading. Prose there introduces the parts, and stays with them."""
+    for section in sections:
+        if section.parts:
+            opening = _graded(page, page.outline.opening(section), under_rules)
+            if opening.grade is Grade.REFERENCE:
+                yield opening
 
 
 def _runs(neighbours: Sequence[Candidate]) -> Iterator[Candidate]:
@@ -133,7 +139,7 @@ def _only_imports(page: Page, number: int) -> bool:
         return False
     if is_order(line) or _CONTINUES_STRUCTURE.match(line.text):
         return False
-    return sum(other.number == number for other in page.imports) == 1
+    return line.text.count("@") == 1
 
 
 def _grade_file(page: Page) -> Grade:

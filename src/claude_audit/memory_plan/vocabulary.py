@@ -18,7 +18,7 @@ LOUD_ORDER = _any_of(
     r"\bbefore (?:you |every |each |any |a )?(?:commit|push)",
     r"\b(?:before|after) (?:every|each|any) (?:change|edit|task|session|PR)\b",
     r"(?-i:\b(?:NIKDY|VŽDY|POVINN[ÉĚÁÝ])\b)|před (?:každým )?commitem",
-    r"絶対|厳禁|コミット前|严禁|嚴禁|务必|務必|切勿|提交前|⛔|🚫",
+    r"必ず|絶対|厳禁|コミット前|严禁|嚴禁|务必|務必|切勿|提交前|⛔|🚫",
 )
 
 # An order to the reader, in running text.
@@ -27,7 +27,11 @@ ORDER = _any_of(
     r"\byou (?:must|should|have to|need to)\b|\bmust (?:never|always)\b",
     r"\b(?:every|all|any|each) (?:new )?(?:code|change|commit|PR|pull request|task|feature|file)s? must\b",
     r"^\s*[-*] \[ \]|🚨",
-    r"必ず|禁止|しないこと|ないでください|てはいけ|てはなら|すること(?:[。*]|$)",  # Japanese
+    r"\b(?:on|at) (?:session start|the start of (?:a|each|every))|\b(?:every|each) session\b",
+    r"\bapplies to all\b|\bwhenever you\b|\brequired (?:on|for|in) (?:every|all)\b",
+    r"\b(?:when|if|whenever) the user (?:says|asks|wants|requests)\b|\band follow (?:it|them)\b",
+    r"(?-i:\bIMPORTANT\b)",
+    r"(?<!参照)してください|禁止|しないこと|ないでください|てはいけ|てはなら|すること(?:[。*]|$)",  # Japanese
     r"不要(?![なでだにと。）)]|$)|不得|不允许|不允許|永远不|永遠不|始终|始終|一律",  # Chinese
     r"\b(?:nikdy|vždy|vždycky|nesmí\w*|musíš|zakázán\w*)\b",  # Czech
     r"\b(?:niemals|verboten|jamais|toujours|nunca|siempre|sempre|никогда|всегда|asla|mutlaka)\b",
@@ -37,20 +41,21 @@ ORDER = _any_of(
 # A constraint, which in reference text is mostly about the thing described.
 CONSTRAINT = _any_of(
     r"\b(?:must|should|shall)\b",
-    r"^[\W\d]{0,20}(?:use|prefer|keep|avoid|follow|ensure|write|only|no|ask)\s",
+    r"^[\W\d]{0,20}(?:use|prefer|keep|avoid|follow|ensure|write|read|only|no|ask)\s",
     r"必須|必须|ください|べき|应该|應該|应当|确保|確保|避免|请|請",
     r"\b(?:musí|používej\w*|dodržuj\w*|muss|müssen|immer|doit|debe|deve|должен|zorunlu\w*|\w+m[ae]l[ıi]d[ıi]r)\b",
-    r"⚠|❌|(?-i:\b(?:IMPORTANT|CRITICAL)\b)",
+    r"⚠|❌|(?-i:\bCRITICAL\b)",
 )
 
 RULES_HEADING = _any_of(
     r"\b(?:rules?|conventions?|guidelines?|guardrails?|polic(?:y|ies)|principles?|standards?|style"
     r"|instructions?|directives?|checklists?|constraints?|invariants?|preferences?|practices|etiquette"
-    r"|gotchas|pitfalls|anti-patterns?|safety|critical|important|mandatory|must|never|always|don'ts?|not to"
+    r"|gotchas|pitfalls|anti-patterns?|safety|security"
+    r"|critical|important|mandatory|must|never|always|don'ts?|not to"
     r"|do not|commits?|git|branch\w*|pull requests?|done|role|routing|identity|protocol"
     r"|workflow|self-check|loading|philosophy)\b",
     r"ルール|規約|規則|方針|原則|原则|制約|注意|重要|必須|必须|禁止|必読|必读|必讀|チェックリスト|ブランチ|コミット|ワークフロー",
-    r"规范|規範|规则|风格|風格|スタイル|约定|約定|约束|准则|守则|要求|最佳实践|最佳實踐|职责|版本控制|工作流程|규칙",
+    r"规范|規範|规则|风格|風格|スタイル|記法|约定|約定|约束|准则|守则|要求|最佳实践|最佳實踐|职责|版本控制|工作流程|규칙",
     r"pravid|konvenc|zásad|pokyn|povinn|důležit|kritick",
     r"regel|konvention|règle|regla|regra|правил|kural|prensi",
     r"⛔|🚫|🚨|🔴|⚠",
@@ -69,8 +74,9 @@ REFERENCE_HEADING = _any_of(
 # What says what the project is. It stays, as the title does.
 OVERVIEW_HEADING = _any_of(
     r"^[\W\d]*(?:(?:project|repository|repo) )?"
-    r"(?:overview|about|purpose|summary|description|what (?:this|is|it))\b",
-    r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|总览|總覽|简介|簡介)|přehled projektu|o projektu",
+    r"(?:overview|about|purpose|scope|summary|description|what (?:this|is|it))\b",
+    r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|身份|总览|總覽|简介|簡介)",
+    r"přehled projektu|\bo projektu",
 )
 
 # What most sessions use: the last reference to go.

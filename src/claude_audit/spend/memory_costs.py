@@ -16,7 +16,7 @@ from claude_audit.formats.rule_patterns import matches_any
 from claude_audit.spend.carrying import carriers
 
 AT_TODAYS_SIZE = "at today's size"
-LEAST_TOUCHES = 20  # fewer reads and edits do not show where the work is done
+LEAST_TOUCHES = 20  # fewer files read or edited do not show where the work is done
 
 
 class Part(NamedTuple):

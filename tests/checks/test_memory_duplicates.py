@@ -1,0 +1,25 @@
+import pytest
+
+from tests.memory_plan.samples import words
+
+
+@pytest.mark.parametrize(("tokens", "severity"), [(49, "GREEN"), (50, "AMBER")])
+def test_a_repeated_paragraph(machine, tokens, severity):
+    machine.write({"CLAUDE.md": f"One.\n\n{words(tokens)}", "CLAUDE.local.md": f"Two.\n\n{words(tokens)}"})
+    (finding,) = machine.findings("memory-duplicate")
+    assert finding["severity"] == severity
+
+
+def test_a_whole_file_counts_however_short(machine):
+    (finding,) = machine.write({"CLAUDE.md": words(3), "CLAUDE.local.md": words(3)}).flagged(
+        "memory-duplicate"
+    )
+    assert finding["fix"] == "Remove from CLAUDE.local.md what CLAUDE.md already says"
+    assert finding["saving_tokens"] == 3
+
+
+def test_equal_imports_are_no_repeat(machine):
+    machine.write(
+        {"CLAUDE.md": "@a.md", "a.md": "One.", ".claude/CLAUDE.md": "@a.md", ".claude/a.md": "Two."}
+    )
+    assert machine.flagged("memory-duplicate") == []

@@ -1,0 +1,75 @@
+import pytest
+
+from claude_audit.domain.tree import ProjectTree
+from claude_audit.memory_plan.outline import read_outline
+from claude_audit.memory_plan.scopes import Scopes
+from tests.edits import follow
+from tests.memory_plan.samples import SOURCES, limits, page, section, table
+
+NAMES = {"": ["q.sql"], "src/": [], "src/api/": ["a.py"], "src/core/": ["a.py", "b.py", "c.py"]}
+API_FILES = table(3, "src/api/a")
+
+
+def scope(heading, body, names=NAMES, logged=None, complete=True):
+    scopes = Scopes(ProjectTree(names=names, complete=complete), lambda patterns: logged)
+    lines = read_outline(body).lines
+    found = scopes.named_by_heading(heading, lines) or scopes.named_by_lines(lines)
+    return found and (found.pattern, found.share)
+
+
+@pytest.mark.parametrize(
+    ("heading", "body", "expected"),
+    [
+        ("Parts", API_FILES, ("src/api/**", 0.25)),
+        ("APIの構成", "入口はsrc/api/a.pyです。", ("src/api/**", 0.25)),
+        ("Queries (*.sql)", "Text.", ("**/*.sql", 0.2)),
+        ("Queries (*.rs)", "Text.", None),
+        ("API", "No path here.", None),
+        ("Parts", table(2, "src/api/a"), None),
+        ("Parts", API_FILES + table(3), None),
+        ("Parts", API_FILES + table(1, "src/core/a"), None),
+        ("Core", table(3, "src/core/a"), None),
+        ("API", API_FILES + "\n```bash\nmake\n```", None),
+        ("API", "- src/api/a.md\n" * 3, None),
+    ],
+)
+def test_a_scope_is_plain_and_narrow(heading, body, expected):
+    assert scope(heading, body) == expected
+
+
+def test_assets_do_not_make_the_code_narrow():
+    assert scope("API", API_FILES, {"src/": [], "src/api/": ["a.py"], "art/": ["a.png"] * 99}) is None
+
+
+@pytest.mark.parametrize(("logged", "expected"), [(0.25, ("src/core/**", 0.25)), (0.26, None)])
+def test_the_logs_decide_where_they_can(logged, expected):
+    assert scope("Core", table(3, "src/core/a"), logged=logged) == expected
+
+
+def test_a_partial_walk_gives_no_scope():
+    assert scope("API", API_FILES, complete=False) is None
+
+
+GUIDANCE = "These hold in billing/part.py.\n" + "- Use cents for each amount that is stored.\n" * 40
+
+
+def test_guidance_goes_to_a_rule_for_the_folder_that_its_heading_names(machine):
+    machine.write(
+        SOURCES | limits(memory_file_size=300) | {"CLAUDE.md": page(section("Billing rules", GUIDANCE))}
+    )
+    (finding,) = machine.flagged("memory-file-size")
+    assert 'to .claude/rules/billing-rules.md, with paths: "billing/**"' in finding["fix"]
+    after = follow(machine, "memory-file-size")
+    assert [file["loading"] for file in after["setup"]["memory"]] == ["startup", "on-demand"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        section("Terminal rules", "- Use billing/part.py to check each amount.\n" * 40),
+        section("Billing rules", GUIDANCE + "- Never push to main.\n"),
+    ],
+)
+def test_other_guidance_stays(machine, text):
+    machine.write(SOURCES | limits(memory_file_size=300) | {"CLAUDE.md": page(text)})
+    assert machine.flagged("memory-file-size")[0]["edits"] == []
