@@ -13,7 +13,7 @@ from claude_audit.domain.logs import ChainKind
 from claude_audit.domain.origin import Sourced
 from claude_audit.domain.spend import Cause, Rebuild
 from claude_audit.spend.cuts import cut_advice, restart_of
-from claude_audit.spend.replay import on_each_ttl
+from claude_audit.spend.replay import on_model
 from claude_audit.words import counted, day, duration, listed, times
 
 # What happened, and what to do about it.

@@ -46,6 +46,9 @@ LARGE_WINDOW_MARK = "[1m]"
 # Medians of long tool results in real logs, by tokenizer. They size only what no usage figure does.
 BYTES_PER_TOKEN = {"3.0": 2.7, "4.7": 2.2, "4.8": 2.2}
 
+OLD_TOKENIZER = "3.0"
+NEW_TOKENS_PER_OLD = 1.22  # on real conversations
+
 _SPELLING = re.compile(
     r"(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?(claude-.+?)(?:-0)?(?:[-@]\d{8}|@default|-latest)?(?:-v\d(?::\d)?)?"
 )
@@ -93,7 +96,7 @@ class Traits(Struct, frozen=True, forbid_unknown_fields=True):
 class Model(Struct, frozen=True, forbid_unknown_fields=True):
     price: Price | None = None
     traits: Traits = Traits()
-    since: str = "0"  # the first Claude Code whose aliases can mean it
+    since: str | None = None  # the first Claude Code whose aliases can mean it
 
 
 class Catalog(Struct, frozen=True):

@@ -10,6 +10,7 @@ type Behaviour = Literal[
     "agents-md",
     "deferral-by-default",
     "deferral-only-past-a-size",
+    "deferral-is-not-logged",
     "gateway-stops-deferral",
     "vertex-stops-deferral",
     "subagent-variable-first",
@@ -28,7 +29,9 @@ class Span(NamedTuple):
 SPANS: dict[Behaviour, Span] = {
     "agents-md": Span("2.1.277"),
     "deferral-by-default": Span("2.1.7"),
-    "deferral-only-past-a-size": Span("2.1.7", ended="2.1.70"),
+    # At first it began only past a tenth of the window, and no record said whether it had.
+    "deferral-only-past-a-size": Span("2.1.7", ended="2.1.69"),
+    "deferral-is-not-logged": Span(ended="2.1.91"),
     "gateway-stops-deferral": Span("2.1.70", ended="2.1.304"),
     "vertex-stops-deferral": Span("2.1.119", ended="2.1.221"),
     "subagent-variable-first": Span(ended="2.1.251"),

@@ -14,7 +14,7 @@ from claude_audit.domain.events import Event
 from claude_audit.domain.logs import Chain, ChainKind, Request, Session
 from claude_audit.domain.names import Names
 
-Cause = Literal["idle", "model", "effort", "tools", "compaction", "version", "unknown"]
+Cause = Literal["idle", "model", "effort", "tools", "compaction", "version", "resume", "history", "images", "prompt", "unknown"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
@@ -57,6 +57,7 @@ class Ledger(Struct, frozen=True, kw_only=True):
     carry: list[float]  # what one more token in the prefix would have cost
     carry_total: float
     token_costs: list[float]  # what a token that arrived before each request cost, with all later reads
+    bytes_per_token: float  # for what no usage figure sizes
     rebuilds: list[Rebuild]
     sources: dict[str, float]  # by their names in the log
     calls: list[str]

@@ -7,9 +7,10 @@ from claude_audit.domain.events import Event, HookBlock, LoopEnded
 from claude_audit.domain.hooks import fingerprint
 from claude_audit.formats.loose import strings, typed
 from claude_audit.logs.thread import Thread
-from claude_audit.logs.values import as_name, stamp
+from claude_audit.logs.values import as_name, as_path, stamp
 
 EMPTY_VALUE = len("null")  # bytes
+_NAMED_BY_PATH = {"nested_memory": owners.MEMORY, "file": owners.FILE}
 
 
 def take_attachment(record: Record, attachment: Attachment, thread: Thread) -> list[Event]:
@@ -29,11 +30,24 @@ def take_attachment(record: Record, attachment: Attachment, thread: Thread) -> l
 
 
 def _receive(record: Record, attachment: Attachment, kind: str, event: str, thread: Thread) -> None:
-    size = len(attachment.content)
+    size = _payload(record, attachment, kind, event)
+    if size <= EMPTY_VALUE:
+        return
+    path = as_path(attachment.path or attachment.filename)
+    if kind.startswith("hook_"):
+        thread.receive(owners.HOOK + event, size)
+    elif path and kind in _NAMED_BY_PATH:
+        thread.receive(_NAMED_BY_PATH[kind] + path, size, path)
+    elif kind == "queued_command":
+        thread.receive(owners.PROMPTS, size)
+    else:
+        thread.receive(owners.REMINDER + (kind or "unknown"), size, path)
+
+
+def _payload(record: Record, attachment: Attachment, kind: str, event: str) -> int:
+    """The bytes that reach the model. Newer clients log them as `rendered`."""
+    if record.rendered:
+        return len(record.rendered)
     if kind == "hook_success":
-        if size > EMPTY_VALUE and event in records.PRINTING_EVENTS:
-            thread.receive(owners.HOOK + event, size)
-    elif kind == "hook_additional_context":
-        thread.receive(owners.HOOK + event, size + 1)
-    elif (size := len(record.rendered) or size) > EMPTY_VALUE:
-        thread.receive("reminders and attachments", size)
+        return len(attachment.content) if event in records.PRINTING_EVENTS else 0
+    return 0 if kind in records.UNSENT_ATTACHMENTS else len(record.attachment)

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from claude_audit.logs.images import weigh_result
 from claude_audit.claude_code import tools
 from claude_audit.claude_code.agents import GENERAL_PURPOSE
 from claude_audit.claude_code.records import Block, Record, ToolInput, ToolResult
@@ -11,11 +12,10 @@ from claude_audit.domain import owners
 from claude_audit.domain.events import AgentLaunch, BackgroundJob, Event, LoopCreated, WakeUp
 from claude_audit.domain.logs import Request
 from claude_audit.formats.loose import typed
-from claude_audit.logs.commands import command_label
+from claude_audit.logs.commands import command_label, if_known
 from claude_audit.logs.thread import Thread
 from claude_audit.logs.values import as_name, as_path, part_decoder, time_of
 
-HEAVIEST_RESULT = 60_000
 
 _decode_input = part_decoder(ToolInput)
 _decode_result = part_decoder(ToolResult)
@@ -52,7 +52,7 @@ class Calls:
         if tool in tools.SHELL_TOOLS:
             call = self._shell(tool, block, request)
         elif tool in tools.FILE_TOOLS:
-            call = Call(tool, owners.TOOL + tool, as_path(_decode_input(block.input).file_path))
+            call = _file_call(tool, block)
         elif tool.startswith(tools.MCP_PREFIX):
             call = Call(tool, owners.MCP + as_name(tool))
             request.calls += (call.source,)
@@ -83,8 +83,8 @@ class Calls:
         call = Call(tool, owners.TOOL + as_name(tool))
         if tool == tools.SKILL:
             skill = typed(str, _decode_input(block.input).skill).removeprefix("/")
-            call.source = "skills"
-            request.calls += (owners.SKILL + as_name(skill),)
+            call.source = owners.SKILL + as_name(skill)
+            request.calls += (call.source,)
         elif tool == tools.CODE_MODE:
             request.calls += (call.source,)
         elif tool == tools.CRON_CREATE:
@@ -104,10 +104,12 @@ class Calls:
     def result(self, record: Record, block: Block, thread: Thread) -> None:
         """Puts a call's result into the thread."""
         call = self.by_id.get(block.tool_use_id, _UNKNOWN_CALL)
-        size = min(len(block.content) + 1, HEAVIEST_RESULT)
-        thread.receive(call.source, size, call.path)
+        size = weigh_result(block, thread)
         if block.is_error:
             self._events.pop(block.tool_use_id, None)  # nothing was launched
+            thread.receive(_source_after_error(call), size)
+            return
+        thread.receive(call.source, size, call.path)
         if call.tool in _RESULTS_TO_READ:
             self._read_result(record, block, call, thread)
 
@@ -129,3 +131,15 @@ class Calls:
                 recurring=result.recurring is not False,
             )
             self._events[block.tool_use_id].append(created)
+
+
+def _file_call(tool: str, block: Block) -> Call:
+    path = as_path(_decode_input(block.input).file_path)
+    return Call(tool, owners.FILE + path if path and tool == tools.READ else owners.TOOL + tool, path)
+
+
+def _source_after_error(call: Call) -> str:
+    """What a failed call named may be no file, skill or program at all, and so is not shown."""
+    if call.tool in tools.SHELL_TOOLS:
+        return owners.SHELL_OUTPUT + if_known(call.source.removeprefix(owners.SHELL_OUTPUT))
+    return call.source if call.source.startswith(owners.MCP) else owners.TOOL + as_name(call.tool or "unknown")

@@ -84,11 +84,9 @@ class Observer:
             files = typed(list, attachment.files)
             self._memory = {typed(str, file, "path"): len(typed(str, file, "content")) for file in files}
 
-    def setup(self, called_unsearched: bool) -> SessionSetup:
-        """An MCP tool that was called with no search before it had been loaded up front."""
-        deferral = self._deferral
-        if deferral is None and called_unsearched:
-            deferral = False
+    def setup(self, searched_first: bool | None) -> SessionSetup:
+        """Old logs show deferral only by whether a tool search came before the first MCP call."""
+        deferral = searched_first if self._deferral is None else self._deferral
         return SessionSetup(
             tools=OfferedTools(
                 names=_joined(tuple(self._name_lists)),

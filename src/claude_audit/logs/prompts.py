@@ -2,6 +2,7 @@
 
 import re
 
+from claude_audit.logs.calls import Calls
 from claude_audit.claude_code import records
 from claude_audit.claude_code.records import Block, Record
 from claude_audit.domain import owners
@@ -22,10 +23,9 @@ def opening_of(block: Block) -> str:
     return bytes(memoryview(block.text)[1:OPENING]).decode(errors="replace")
 
 
-def take_prompt(record: Record, opening: str, size: int, thread: Thread) -> Fire | None:
+def take_prompt(record: Record, opening: str, size: int, thread: Thread, calls: Calls) -> Fire | None:
     """Puts a prompt into the thread. A Desktop task's is the only record of its fire."""
-    meta_name = "skills" if record.source_tool_use_id or thread.calls else "reminders and attachments"
-    thread.receive(meta_name if record.is_meta and not record.scheduled_task_id else owners.PROMPTS, size)
+    thread.receive(_source(record, opening, thread, calls), size)
     if command := _SLASH_COMMAND.search(opening):
         thread.calls += (owners.SKILL + command[1],)
     if opening.startswith(records.RESUME_PROMPT):
@@ -34,6 +34,16 @@ def take_prompt(record: Record, opening: str, size: int, thread: Thread) -> Fire
         return _desktop_fire(record, opening, thread)
     _note_trigger(record, opening, thread)
     return None
+
+
+def _source(record: Record, opening: str, thread: Thread, calls: Calls) -> str:
+    if event := _blocking_event(record, opening):
+        return owners.HOOK + event
+    if not record.is_meta or record.scheduled_task_id:
+        return owners.PROMPTS
+    if call := calls.by_id.get(record.source_tool_use_id or ""):
+        return call.source  # such as a skill's body
+    return thread.calls[-1] if thread.calls else f"{owners.REMINDER}client messages"
 
 
 def _desktop_fire(record: Record, opening: str, thread: Thread) -> Fire:
@@ -46,7 +56,7 @@ def _desktop_fire(record: Record, opening: str, thread: Thread) -> Fire:
 def _note_trigger(record: Record, opening: str, thread: Thread) -> None:
     if record.is_compact_summary:
         thread.mark("compaction")
-    elif event := blocking_event(record, opening):
+    elif event := _blocking_event(record, opening):
         thread.begin_turn(owners.HOOK + event)
     elif record.scheduled_task_id or record.turn_origin == "scheduled":
         # The fire stands just before its prompt, and has named the job.
@@ -57,7 +67,7 @@ def _note_trigger(record: Record, opening: str, thread: Thread) -> None:
         thread.begin_turn("")
 
 
-def blocking_event(record: Record, opening: str) -> str | None:
+def _blocking_event(record: Record, opening: str) -> str | None:
     """The event of the hook that wrote this prompt to keep the turn going."""
     feedback = _HOOK_FEEDBACK.match(opening)
     event = feedback[1] if feedback else as_name(dig(record.hook_feedback, "event"))

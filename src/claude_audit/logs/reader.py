@@ -1,5 +1,7 @@
 """Reduces one log file to requests and events. It is the hot path: a gigabyte is 400,000 records."""
 
+from claude_audit.claude_code.versions import has_behaviour
+from claude_audit.logs.images import take_image
 from claude_audit.claude_code.records import SYNTHETIC_MODEL, Attachment, Block, Message, Record, Usage
 from claude_audit.claude_code.tools import MCP_PREFIX, TOOL_SEARCH
 from claude_audit.domain import owners
@@ -67,7 +69,10 @@ class Reader:
     def setup(self) -> SessionSetup:
         used = (call.tool for call in self.calls.by_id.values())
         first = next((tool for tool in used if tool == TOOL_SEARCH or tool.startswith(MCP_PREFIX)), None)
-        return self._observer.setup(called_unsearched=first not in (None, TOOL_SEARCH))
+        version = self._own.requests[-1].version if self._own.requests else None
+        if first and version and has_behaviour(version, "deferral-is-not-logged"):
+            return self._observer.setup(searched_first=first == TOOL_SEARCH)
+        return self._observer.setup(searched_first=None)
 
     def _sidechain(self, record: Record) -> Thread:
         """The oldest clients give no agent id, so their lines are tied by their parents."""
@@ -141,7 +146,7 @@ class Reader:
         if message.diagnostics:
             request.miss_label = typed(str, message.diagnostics, "cache_miss_reason", "type")
         if usage.iterations:
-            self._add_side_calls(replies.advisor_calls(record, request, usage))
+            self._add_side_calls(replies.split_off_advisor(record, request, usage))
         if isinstance(message.content, list):
             self._blocks(request, message.content)
 
@@ -160,13 +165,15 @@ class Reader:
             return
         content = record.message.content
         if isinstance(content, str):
-            self._note(take_prompt(record, content[:OPENING], len(content) + 1, thread))
+            self._note(take_prompt(record, content[:OPENING], len(content) + 1, thread, self.calls))
             return
         for block in content or ():
             if block.type == "tool_result":
                 self.calls.result(record, block, thread)
+            elif block.type == "image":
+                take_image(thread)
             else:
-                self._note(take_prompt(record, opening_of(block), len(block.text) or 1, thread))
+                self._note(take_prompt(record, opening_of(block), len(block.text) or 1, thread, self.calls))
 
     def _attachment(self, record: Record, thread: Thread) -> None:
         attachment = _decode_attachment(record.attachment)

@@ -68,8 +68,11 @@ def side_call(kind: ChainKind, record: Record, call_id: str, model: str, usage: 
     return [Chain(kind, [request])]
 
 
-def advisor_calls(record: Record, request: Request, usage: Usage) -> list[Chain]:
-    """The calls that a reply made to the advisor. They are outside its own usage."""
+def split_off_advisor(record: Record, request: Request, usage: Usage) -> list[Chain]:
+    """The calls that a reply made to the advisor, which are outside its own usage.
+
+    That usage is the sum of the passes before and after them, so the context is taken from the last.
+    """
     if not _NAMES_ADVISOR.search(usage.iterations):
         return []
     calls = []
@@ -77,6 +80,9 @@ def advisor_calls(record: Record, request: Request, usage: Usage) -> list[Chain]
         if one_pass.type == _ADVISOR_PASS:
             call_id = f"{request.key}/{index}"
             calls += side_call("advisor calls", record, call_id, one_pass.model or "", one_pass)
+        elif alone := request_of(record, None, None, one_pass):
+            request.context = alone.context or request.context
+            request.cached = alone.cached or request.cached
     return calls
 
 

@@ -10,7 +10,7 @@ from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.render.data import instant, totals
 from claude_audit.render.sheet import Chart, Sheet, Table
 from claude_audit.spend.cuts import cut_advice, payback
-from claude_audit.spend.sources import largest_jumps
+from claude_audit.spend.jumps import largest_jumps
 from claude_audit.words import counted, day, dollars, duration
 
 CHART_HEIGHT = 10

@@ -15,7 +15,7 @@ from claude_audit.claude_code.models import (
 )
 from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.variables import alias_pin
-from claude_audit.claude_code.versions import CHECKED_VERSION
+from claude_audit.claude_code.versions import CHECKED_VERSION, is_at_least, version_numbers
 from claude_audit.domain.client import Client
 from claude_audit.domain.logs import Session
 from claude_audit.domain.origin import Sourced
@@ -35,6 +35,7 @@ class Situation:
         self.newest = sessions[0] if sessions else None
         self.provider = _provider(settings)
         self.logged_model = self._logged_model()
+        self._targets: dict[str, str] = {}
 
     @property
     def default_alias(self) -> str:
@@ -67,9 +68,31 @@ class Situation:
     def _target(self, alias: str) -> str:
         if pinned := self.settings.variable(alias_pin(alias)):
             return bare(pinned.value)
-        if self.logged_model and family(self.logged_model) == alias:
-            return self.logged_model
-        return self.catalog.aliases[self.provider.value][alias]
+        if alias not in self._targets:
+            self._targets[alias] = self._last_logged(alias) or self._newest_known(alias)
+        return self._targets[alias]
+
+    def _last_logged(self, alias: str) -> str | None:
+        if not self.logged_model:
+            return None
+        for session in self.sessions:
+            for chain in session.chains:
+                last = chain.requests[-1]
+                if last.version == self.client.version and family(last.model) == alias:
+                    return last.model
+        return None
+
+    def _newest_known(self, alias: str) -> str:
+        """The provider's target, or on a client from before that model the newest that it knew."""
+        target = self.catalog.aliases[self.provider.value][alias]
+        if is_at_least(self.client.version, self.catalog.model(target).since or "0"):
+            return target
+        known = {
+            name: version_numbers(model.since)
+            for name, model in self.catalog.models.items()
+            if model.since and family(name) == alias and is_at_least(self.client.version, model.since)
+        }
+        return max(known, key=known.__getitem__, default=target)
 
     def _logged_model(self) -> str | None:
         """Aliases move between versions, so on any but the checked one the log knows better."""

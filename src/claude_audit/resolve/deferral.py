@@ -82,4 +82,18 @@ def _by_version(situation: Situation, base_url: Origin | None) -> Deferral:
         return Deferral(False, base_url, f"{name} turns it off behind a gateway", "old-gateway")
     if situation.provider.value == "vertex" and client.has("vertex-stops-deferral"):
         return Deferral(False, situation.provider.origin, f"{name} turns it off on Vertex", "upgrade")
+    if client.has("deferral-is-not-logged"):
+        return _on_an_early_client(situation)
+    return Deferral(True, DEFAULT)
+
+
+def _on_an_early_client(situation: Situation) -> Deferral:
+    """The newest log that used an MCP tool or searched for one shows what this client does."""
+    client = situation.client
+    reason = f"Claude Code {client.version} defers tools only past a size"
+    for session in situation.sessions:
+        if session.setup.deferral is not None and session.conversation[-1].version == client.version:
+            return Deferral(session.setup.deferral, session.origin, reason, "upgrade")
+    if client.has("deferral-only-past-a-size"):
+        return Deferral(None, client.origin, reason, "upgrade")
     return Deferral(True, DEFAULT)

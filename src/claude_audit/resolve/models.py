@@ -76,7 +76,10 @@ def with_model(situation: Situation, agent: Agent, main: str) -> Agent:
 def _agent_choice(situation: Situation, agent: Agent) -> str:
     variable = situation.settings.variable(Variable.SUBAGENT_MODEL)
     shared = variable.value if variable and variable.value != INHERIT else None
-    choices = [shared, agent.declared_model] if _variable_wins(situation) else [agent.declared_model, shared]
+    declared = agent.declared_model
+    if _is_explore(agent) and situation.client.has("explore-on-haiku"):
+        declared = models.HAIKU
+    choices = [shared, declared] if _variable_wins(situation) else [declared, shared]
     return next((name for name in choices if name and situation.allows(name)), INHERIT)
 
 
@@ -88,8 +91,11 @@ def _variable_wins(situation: Situation) -> bool:
 
 
 def _explore_steps_down(situation: Situation, agent: Agent, main: str) -> bool:
-    is_explore = agent.built_in and agent.name == EXPLORE
-    return is_explore and family(main) == models.FABLE and situation.provider.value == "anthropic"
+    return _is_explore(agent) and family(main) == models.FABLE and situation.provider.value == "anthropic"
+
+
+def _is_explore(agent: Agent) -> bool:
+    return agent.built_in and agent.name == EXPLORE
 
 
 def switches(

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from claude_audit.claude_code.models import BYTES_PER_TOKEN
 from claude_audit.domain import owners
 from claude_audit.domain.bills import Tariff, add_bills
 from claude_audit.domain.logs import Chain, Request, Session
@@ -9,7 +10,8 @@ from claude_audit.domain.spend import Ledger, Rebuild
 from claude_audit.spend.billing import stretches_of
 from claude_audit.spend.prices import Prices
 from claude_audit.spend.rebuilds import find_rebuilds
-from claude_audit.spend.sources import attribute, lifetime_costs
+from claude_audit.spend.lifetimes import lifetime_costs
+from claude_audit.spend.sources import attribute
 
 UNKNOWN_AGENT = "of an unlogged type"
 
@@ -22,10 +24,11 @@ def ledger_of(session: Session, chain: Chain, prices: Prices) -> Ledger:
     bill = add_bills([stretch.bill for stretch in stretches])
     rebuilds = find_rebuilds(session, requests, tariffs)
     token_costs = lifetime_costs(requests, tariffs, rebuilds)
-    carry = _carry(requests, tariffs, rebuilds)
+    carry = carry_prices(requests, tariffs, rebuilds)
     times = [request.time for request in requests if request.counted]
+    bytes_per_token = BYTES_PER_TOKEN[prices.tokenizer(requests[0].model)]
     if chain.kind in ("main", "subagent"):
-        sources = attribute(requests, token_costs, rebuilds, bill)
+        sources = attribute(requests, tariffs, token_costs, rebuilds, bill, bytes_per_token)
     else:
         sources = {chain.kind: bill.dollars.total}
     return Ledger(
@@ -40,6 +43,7 @@ def ledger_of(session: Session, chain: Chain, prices: Prices) -> Ledger:
         carry=carry,
         carry_total=sum(carry),
         token_costs=token_costs,
+        bytes_per_token=bytes_per_token,
         rebuilds=rebuilds,
         sources=sources,
         calls=[call for request in requests if request.calls and request.counted for call in request.calls],
@@ -63,7 +67,7 @@ def _starter(session: Session, chain: Chain) -> str:
     return f"{agent} (depth {chain.depth})" if chain.depth > 1 else agent
 
 
-def _carry(requests: list[Request], tariffs: list[Tariff], rebuilds: list[Rebuild]) -> list[float]:
+def carry_prices(requests: list[Request], tariffs: list[Tariff], rebuilds: list[Rebuild]) -> list[float]:
     """A token is written when it is first sent or rebuilt, and read on every other request."""
     carry = [
         tariff.read if request.read else tariff.unread(request)

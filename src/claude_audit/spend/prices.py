@@ -53,9 +53,15 @@ class Prices:
         self._overrides = {canonical(name): price for name, price in overrides.items()} | dict(overrides)
         self._regional = [model for model in configured if _BEDROCK_REGION.search(model)]
         self._schedules: dict[tuple[str, tuple[Surcharge, ...], bool], _Schedule] = {}
+        self._tokenizers: dict[str, str] = {}
 
     def knows(self, model: str) -> bool:
         return self._price(model) is not None
+
+    def tokenizer(self, model: str) -> str:
+        if model not in self._tokenizers:
+            self._tokenizers[model] = self.catalog.model(model).traits.tokenizer
+        return self._tokenizers[model]
 
     def base(self, model: str) -> Tariff:
         """Today's tariff, with no surcharge."""

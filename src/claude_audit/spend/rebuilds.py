@@ -9,7 +9,7 @@ from claude_audit.domain.spend import Cause, Rebuild
 
 LEAST_TOKENS = 2_000
 LEAST_SHARE = 0.05
-API_LABELS: dict[str | None, Cause] = {"tools_changed": "tools", "model_changed": "model"}
+API_LABELS: dict[str | None, Cause] = {"tools_changed": "tools", "model_changed": "model", "messages_changed": "history", "system_changed": "prompt"}
 
 
 def expected_read(previous: Request, request: Request) -> int:
@@ -34,7 +34,7 @@ def find_rebuilds(session: Session, requests: list[Request], tariffs: list[Tarif
             index=index,
             previous=previous,
             request=request,
-            cause=_cause(previous, request, ttl),
+            cause=_cause(previous, request, ttl, session.headless),
             tokens=lost,
             usd=_premium(request, tariffs[index], lost),
             ttl=ttl,
@@ -57,10 +57,12 @@ def _premium(request: Request, tariff: Tariff, lost: int) -> float:
     return paid - lost * tariff.read
 
 
-def _cause(previous: Request, request: Request, ttl: Ttl) -> Cause:
+def _cause(previous: Request, request: Request, ttl: Ttl, headless: bool) -> Cause:
     """The first that fits."""
     went_fast = "fast" in request.surcharges and "fast" not in previous.surcharges
     efforts = {previous.effort, request.effort} - {None}
+    is_callers_prompt = "prompt" in request.signs and not request.trigger  # a new process for each
+    labelled = API_LABELS.get(request.miss_label, "unknown")
     fits: dict[Cause, bool] = {
         "compaction": "compaction" in request.signs,
         "model": request.model != previous.model or went_fast,
@@ -68,6 +70,8 @@ def _cause(previous: Request, request: Request, ttl: Ttl) -> Cause:
         "effort": len(efforts) > 1,
         "tools": "tool change" in request.signs,
         "version": request.version != previous.version,
+        "resume": "resume" in request.signs or (headless and is_callers_prompt),
+        "images": "image" in request.signs and labelled == "history",
+        "history": "trim" in request.signs or request.context < previous.context,
     }
-    labelled = API_LABELS.get(request.miss_label, "unknown")
     return next((cause for cause, does_fit in fits.items() if does_fit), labelled)

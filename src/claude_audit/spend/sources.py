@@ -1,124 +1,142 @@
 """Charges each token's writing and every later read to what brought it into the context."""
 
 from collections import defaultdict
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from claude_audit.domain import owners
 from claude_audit.domain.bills import Bill, Tariff
-from claude_audit.domain.cuts import Jump
-from claude_audit.domain.logs import Request
-from claude_audit.domain.names import Names
-from claude_audit.domain.spend import Rebuild
+from claude_audit.domain.logs import Arrival, Request
+from claude_audit.domain.spend import Ledger, Rebuild, usd_of
 
 ROUNDING = 1e-9  # dollars
+CALL_FRAMING = 50  # tokens of a reply that are neither its text, its tool input nor thinking
+# What these put into the first request is theirs, and no part of the prefix.
+NOT_PREFIX = (owners.HOOK, owners.SKILL, owners.MEMORY, owners.FILE)
 
 
-def lifetime_costs(requests: list[Request], tariffs: list[Tariff], rebuilds: list[Rebuild]) -> list[float]:
-    """What one new token of each request cost: its write, and its reads until it left the context.
+class Piece(NamedTuple):
+    """One arrival, sized and priced."""
 
-    It walks backwards, so that `later` is the cost of the reads from here on.
-    """
-    lost = {rebuild.index: rebuild.tokens for rebuild in rebuilds}
-    costs = [0.0] * len(requests)
-    later = 0.0
-    for index in reversed(range(len(requests))):
-        request = requests[index]
-        tariff = tariffs[index]
-        later += tariff.read
-        starts_afresh = index == 0 or "compaction" in request.signs
-        before = 0 if starts_afresh else requests[index - 1].context
-        new = request.context - before
-        if new > 0:
-            costs[index] = later + _first_sending(request, tariff, new, lost.get(index, 0)) / new
-        if not before:
-            later = 0
-        elif new < 0:  # the context shrank, so each of its tokens survives only in part
-            later *= request.context / before
-    return costs
-
-
-def _first_sending(request: Request, tariff: Tariff, new: int, lost: int) -> float:
-    """What the request's `new` tokens cost above the read price. A rebuild has taken its writes first."""
-    if not lost and new <= request.write:  # the usual case
-        return new * (tariff.unread(request) - tariff.read)
-    unread = min(new, request.write + request.input - lost)
-    written = min(max(request.write - lost, 0), unread)
-    return written * tariff.unread(request) + (unread - written) * tariff.input - unread * tariff.read
+    ledger: Ledger
+    request: Request
+    arrival: Arrival
+    tokens: float
+    usd: float
 
 
 def attribute(
-    requests: list[Request], token_costs: list[float], rebuilds: list[Rebuild], bill: Bill
+    requests: list[Request],
+    tariffs: list[Tariff],
+    token_costs: list[float],
+    rebuilds: list[Rebuild],
+    bill: Bill,
+    bytes_per_token: float,
 ) -> dict[str, float]:
     """The sources of one chain. They add up to its bill."""
     sources: dict[str, float] = defaultdict(float)
-    prefix = requests[0].context
-    sources[owners.PREFIX] = prefix * token_costs[0]
-    for (previous, request), each in zip(pairwise(requests), token_costs[1:], strict=True):
+    _charge_start(sources, requests[0], token_costs[0], bytes_per_token)
+    for previous, request, each in zip(requests, requests[1:], token_costs[1:], strict=False):
         if "compaction" in request.signs:
-            kept = min(prefix, request.context)
-            sources[owners.PREFIX] += kept * each
-            sources[owners.SUMMARIES] += (request.context - kept) * each
+            prefix = min(requests[0].context, request.context)
+            sources[owners.PREFIX] += prefix * each
+            sources[owners.SUMMARIES] += (request.context - prefix) * each
         elif each:
-            _charge_growth(sources, previous, request, each)
-    _split_off_start_hooks(requests, sources)
-    sources[owners.OUTPUT] = bill.dollars.output
-    sources[owners.REBUILDS] = sum(rebuild.usd for rebuild in rebuilds)
-    # What is left was paid above the read price for tokens that were not new, and in no rebuild.
-    rest = bill.dollars.total - sum(sources.values())
-    if abs(rest) > ROUNDING:
-        sources[owners.UNCACHED] = rest
+            _charge_growth(sources, previous, request, each, bytes_per_token)
+    thinking = sum(
+        thinking_tokens(request, request.output, bytes_per_token) * tariff.output
+        for request, tariff in zip(requests, tariffs, strict=True)
+        if request.thought or request.thinking
+    )
+    sources[owners.THINKING] += thinking
+    sources[owners.OUTPUT] = bill.dollars.output - thinking
+    sources[owners.REBUILDS] = usd_of(rebuilds)
+    _charge_rest(sources, requests, bill)
     return sources
 
 
-def _charge_growth(sources: dict[str, float], previous: Request, request: Request, each: float) -> None:
-    new = request.context - previous.context
-    output = min(previous.output, new)
-    sources[owners.REREAD_OUTPUT] += output * each
-    usd = (new - output) * each
-    if not (request.arrivals and previous.final):  # without the output's size, the growth cannot be split
-        sources[owners.UNATTRIBUTED] += usd
-        return
-    per_byte = usd / sum(arrival.size for arrival in request.arrivals)
-    for arrival in request.arrivals:
-        sources[arrival.source] += arrival.size * per_byte
-
-
-def _split_off_start_hooks(requests: list[Request], sources: dict[str, float]) -> None:
-    """The first request shows no growth, so its hook text is sized by the chain's own tokens per byte."""
-    hooks = [arrival for arrival in requests[0].arrivals if arrival.source.startswith(owners.HOOK)]
-    if not hooks or not requests[0].context:
-        return
-    steps = [
-        (growth(p, r), sum(a.size for a in r.arrivals))
-        for p, r in pairwise(requests[:20])
-        if p.final and r.arrivals
-    ]
-    if size := sum(size for _, size in steps):
-        share_per_byte = min(sum(tokens for tokens, _ in steps) / size, 1) / requests[0].context
-        usd_per_byte = sources[owners.PREFIX] * min(share_per_byte, 1 / sum(hook.size for hook in hooks))
-        for hook in hooks:
-            sources[hook.source] += hook.size * usd_per_byte
-            sources[owners.PREFIX] -= hook.size * usd_per_byte
-
-
-def growth(previous: Request, request: Request) -> int:
-    """The size of what came between two requests."""
-    if "compaction" in request.signs:
+def thinking_tokens(request: Request, output: float, bytes_per_token: float) -> float:
+    """As the log states them, or else the output less the visible text and tool input."""
+    if request.thinking:
+        return min(request.thinking, output)
+    if not request.thought:
         return 0
-    return max(0, request.context - previous.context - previous.output)
+    return max(0, output - request.visible / bytes_per_token - CALL_FRAMING)
 
 
-def largest_jumps(requests: list[Request], most: int, names: Names) -> list[Jump]:
-    jumps = []
-    for index, (previous, request) in enumerate(pairwise(requests), 1):
-        sizes: dict[str, int] = defaultdict(int)
-        for arrival in request.arrivals:
-            sizes[names.source(arrival.source)] += arrival.size
-        cause = max(sizes, key=sizes.__getitem__, default=owners.UNATTRIBUTED)
-        if previous.output > growth(previous, request):
-            cause = "the model's own output"
-        elif not previous.final:
-            cause += ", or unlogged output"
-        if request.context > previous.context:
-            jumps.append(Jump(index, request.context - previous.context, cause))
-    return sorted(jumps, key=lambda jump: -jump.tokens)[:most]
+def _charge_start(sources: dict[str, float], first: Request, each: float, bytes_per_token: float) -> None:
+    sources[owners.PREFIX] = first.context * each
+    for arrival, tokens in _at_start(first, bytes_per_token):
+        sources[arrival.source] += tokens * each
+        sources[owners.PREFIX] -= tokens * each
+
+
+def _at_start(first: Request, bytes_per_token: float) -> list[tuple[Arrival, float]]:
+    """The first request shows no growth, so what came with it is sized by its characters."""
+    own = [arrival for arrival in first.arrivals if arrival.source.startswith(NOT_PREFIX)]
+    if not own:
+        return []
+    per_byte = min(1 / bytes_per_token, first.context / sum(arrival.size for arrival in own))
+    return [(arrival, arrival.size * per_byte) for arrival in own]
+
+
+def _charge_growth(
+    sources: dict[str, float], previous: Request, request: Request, each: float, bytes_per_token: float
+) -> None:
+    size = _size(request.arrivals)
+    arrived = _arrived_tokens(previous, request, size, bytes_per_token)
+    output = request.context - previous.context - arrived
+    if previous.thought or previous.thinking:
+        thinking = thinking_tokens(previous, output, bytes_per_token)
+        sources[owners.THINKING] += thinking * each
+        output -= thinking
+    sources[owners.REREAD_OUTPUT] += output * each
+    if not size:
+        sources[owners.UNATTRIBUTED] += arrived * each
+    for arrival in request.arrivals:
+        sources[arrival.source] += arrived * each * arrival.size / size
+
+
+def _size(arrivals: list[Arrival]) -> int:
+    size = 0
+    for arrival in arrivals:
+        size += arrival.size
+    return size
+
+
+def _arrived_tokens(previous: Request, request: Request, size: int, bytes_per_token: float) -> float:
+    """The growth less the previous output. Old logs lack that output, and are sized by characters."""
+    beyond_output = request.context - previous.context - previous.output
+    if beyond_output <= 0:
+        return 0
+    return beyond_output if previous.final else min(beyond_output, size / bytes_per_token)
+
+
+def _charge_rest(sources: dict[str, float], requests: list[Request], bill: Bill) -> None:
+    """What is left was paid for tokens that were not new, and in no rebuild."""
+    rest = bill.dollars.total - sum(sources.values())
+    if abs(rest) <= ROUNDING:
+        return
+    # A reply that consults the advisor reads its own context a second time.
+    has_second_pass = any(request.read > request.context for request in requests)
+    sources["advisor calls" if has_second_pass else owners.UNCACHED] += rest
+
+
+def pieces(ledgers: Iterable[Ledger], wanted: Callable[[Arrival], bool]) -> Iterator[Piece]:
+    """The wanted arrivals, with the tokens and dollars that `attribute` charged to each."""
+    for ledger in ledgers:
+        for index, request in enumerate(ledger.requests):
+            if any(map(wanted, request.arrivals)) and (each := ledger.token_costs[index]):
+                sized = _sized_arrivals(ledger, index)
+                yield from (Piece(ledger, request, one, n, n * each) for one, n in sized if wanted(one))
+
+
+def _sized_arrivals(ledger: Ledger, index: int) -> list[tuple[Arrival, float]]:
+    request = ledger.requests[index]
+    if index == 0:
+        return _at_start(request, ledger.bytes_per_token)
+    if "compaction" in request.signs:
+        return []
+    size = _size(request.arrivals)
+    arrived = _arrived_tokens(ledger.requests[index - 1], request, size, ledger.bytes_per_token)
+    return [(arrival, arrived * arrival.size / size) for arrival in request.arrivals]

@@ -1,0 +1,158 @@
+"""Replays the user's own chains with auto-compaction at a smaller window."""
+
+from collections.abc import Mapping, Sequence
+from statistics import quantiles
+from typing import NamedTuple
+
+from claude_audit.claude_code.cache import COMPACTION_MARGIN
+from claude_audit.claude_code.compaction import BEST, MIDDLE, WORST, Toll
+from claude_audit.claude_code.models import NEW_TOKENS_PER_OLD
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import Ledger, Spend
+from claude_audit.spend.prices import Prices
+from claude_audit.spend.replay import Repriced, on_next_model
+
+# Below the first, compactions come so often that the measured tolls no longer hold.
+WINDOWS = (150_000, 200_000, 250_000, 300_000, 400_000, 500_000, 700_000)
+
+
+class Outcome(NamedTuple):
+    saving: float
+    compactions: int
+
+
+class WindowChoice(NamedTuple):
+    """One window, against no window at all."""
+
+    window: int
+    saving: float
+    compactions: int  # that it adds
+
+
+class WindowAdvice(NamedTuple):
+    """The window to set, against the one that is in force."""
+
+    window: int
+    saving: float
+    low: float  # if every compaction took the worst measured toll
+    high: float
+    compactions: int
+
+
+class WindowReplay:
+    """The window's chains on the next session's model. Subagents inherit the window, so they count."""
+
+    def __init__(self, spend: Spend, setup: Setup, prices: Prices, thresholds: Mapping[str, float]) -> None:
+        self._thresholds = thresholds
+        self._toll = toll_of(thresholds)
+        self._cached = warm_prefix(spend.of_kind("main"))
+        self._chains: list[tuple[Repriced, int]] = []
+        self.peak = 0
+        for ledger in spend.ledgers:
+            if ledger.chain.kind not in ("main", "subagent"):
+                continue
+            peak = max(request.context for request in ledger.requests)
+            self.peak = max(self.peak, peak)
+            if peak * NEW_TOKENS_PER_OLD > WINDOWS[0] - COMPACTION_MARGIN:
+                model = setup.model.value if ledger.chain.kind == "main" else ledger.requests[-1].model
+                self._chains.append((on_next_model(ledger, model, prices), peak))
+        self._largest_useful = max(setup.compaction.model_window, self.peak)
+
+    def outcome(self, window: int | None, toll: Toll | None = None) -> Outcome:
+        if window is None:
+            return Outcome(0, 0)
+        trigger = window - COMPACTION_MARGIN
+        reaching = (chain for chain, peak in self._chains if peak * chain.growth > trigger)
+        outcomes = [replay_window(chain, window, toll or self._toll, self._cached) for chain in reaching]
+        return Outcome(sum(one.saving for one in outcomes), sum(one.compactions for one in outcomes))
+
+    def choices(self) -> list[WindowChoice]:
+        """The windows that would have changed anything, smallest first."""
+        windows = (window for window in WINDOWS if window < self._largest_useful)
+        choices = (WindowChoice(window, *self.outcome(window)) for window in windows)
+        return [choice for choice in choices if choice.compactions]
+
+    def advice(self, in_force: int | None) -> WindowAdvice | None:
+        """The gentlest window that gives most of the best saving, if its compactions earn their keep."""
+        earning = [choice for choice in self.choices() if self._earns(choice.saving, choice.compactions)]
+        if not earning:
+            return None
+        enough = self._thresholds["enough_share"] * max(choice.saving for choice in earning)
+        gentlest = max(choice.window for choice in earning if choice.saving >= enough)
+        if in_force and in_force <= gentlest:
+            return None
+        return self.against(gentlest, in_force)
+
+    def against(self, window: int, in_force: int | None) -> WindowAdvice | None:
+        """None unless it wins even if every compaction takes the worst toll."""
+        middle = self._gain(window, in_force, self._toll)
+        low = self._gain(window, in_force, _as_far_off(self._toll, WORST)).saving
+        if low <= 0 or not self._earns(*middle):
+            return None
+        high = self._gain(window, in_force, _as_far_off(self._toll, BEST)).saving
+        ends = (low, middle.saving, high)
+        return WindowAdvice(window, middle.saving, min(ends), max(ends), middle.compactions)
+
+    def _gain(self, window: int, in_force: int | None, toll: Toll) -> Outcome:
+        new = self.outcome(window, toll)
+        old = self.outcome(in_force, toll)
+        return Outcome(new.saving - old.saving, max(0, new.compactions - old.compactions))
+
+    def _earns(self, saving: float, compactions: int) -> bool:
+        return saving > 0 and saving >= compactions * self._thresholds["usd_per_compaction"]
+
+
+def window_choices(
+    spend: Spend, setup: Setup, prices: Prices, thresholds: Mapping[str, float]
+) -> list[WindowChoice]:
+    """Each window with its saving and its compactions. The thresholds are those of `context-length`."""
+    return WindowReplay(spend, setup, prices, thresholds).choices()
+
+
+def toll_of(thresholds: Mapping[str, float]) -> Toll:
+    return MIDDLE._replace(
+        summary=thresholds["summary_tokens"],
+        kept=thresholds["kept_tokens"],
+        regrowth=thresholds["reread_tokens"],
+    )
+
+
+def _as_far_off(toll: Toll, end: Toll) -> Toll:
+    """The end of the measured range, moved with any change that the config makes to the middle."""
+    return Toll(*(own * far / middle for own, far, middle in zip(toll, end, MIDDLE, strict=True)))
+
+
+def warm_prefix(conversations: Sequence[Ledger]) -> int:
+    """What stays cached through a compaction: near the 90th percentile of first requests' reads."""
+    reads = [ledger.requests[0].read for ledger in conversations]
+    if len(reads) < 2:
+        return sum(reads)
+    return int(quantiles(reads, n=10, method="inclusive")[-1])
+
+
+def replay_window(chain: Repriced, window: int, toll: Toll, cached: int) -> Outcome:
+    """The net saving of auto-compaction at `window`. It is worked out in the log's own tokens."""
+    requests = chain.ledger.requests
+    per_old_token = (NEW_TOKENS_PER_OLD if chain.has_new_tokenizer else 1) / chain.growth
+    trigger = (window - COMPACTION_MARGIN) / chain.growth
+    after = requests[0].context + (toll.kept + toll.regrowth) * per_old_token
+    if after >= trigger:
+        return Outcome(0, 0)  # it would compact without end
+    saving = 0.0
+    compactions = 0
+    dropped = 0.0  # the tokens that the real context has, and the replayed one has not
+    last = 0
+    for request, tariff, carry in zip(requests, chain.tariffs, chain.carry, strict=True):
+        context = request.context
+        if context < last:  # a real compaction or rewind has dropped the same tokens
+            dropped = 0 if "compaction" in request.signs else max(0, dropped - (last - context))
+        last = context
+        if context - dropped > trigger:
+            summing_up = (context - dropped) * carry + toll.summary * per_old_token * tariff.output
+            rewriting = max(0, after - cached) * max(0, tariff.unread(request) - carry)
+            catching_up = toll.requests * after * tariff.read
+            saving -= summing_up + rewriting + catching_up
+            compactions += request.counted
+            dropped = context - after
+        saving += dropped * carry
+    return Outcome(saving * chain.growth, compactions)
