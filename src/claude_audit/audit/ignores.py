@@ -19,6 +19,8 @@ def stale_ignores(
     ignores: Sequence[Ignore], findings: list[Finding], place: Place
 ) -> list[tuple[Problem, Area]]:
     """A rule that yielded nothing, for want of logs or by --only, cannot show that its ignore is stale."""
+    if place.project_only:  # it may be for a personal file or server, which this scope does not see
+        return []
     areas = {finding.rule: finding.area for finding in findings}
     stale = []
     for ignore in ignores:
@@ -42,5 +44,4 @@ def _covers(ignore: Ignore, finding: Finding, place: Place) -> bool:
     names = [finding.subject, finding.subject.partition("#")[0]]
     if finding.path:
         names.append(place.show(finding.path))
-    pattern = ignore.subject.replace("\\", "/").removeprefix("./")
-    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+    return any(name == ignore.pattern or fnmatchcase(name, ignore.pattern) for name in names)

@@ -1,44 +1,89 @@
 """Picks the one change to make."""
 
+from enum import IntEnum
+
 from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.fix import Saving
 from claude_audit.domain.report import Leverage
+from claude_audit.domain.sentences import LEAST_SHOWN, saving_words
 from claude_audit.domain.spend import Spend
-from claude_audit.words import dollars
+from claude_audit.words import counted, dollars, lower_first
 
-LEAST_SHARE = 0.01
+LEAST_SHARE = 0.01  # of the spend: a smaller saving ranks with those that are only bounds
+COSTLY_SHARE = 0.10
 
 
-def highest_leverage(findings: list[Finding], analysis: Spend | None) -> Leverage:
-    spend = (analysis and analysis.bill.usd) or 0
+class Tier(IntEnum):
+    FIRM = 0  # a cause by what it cost, or a setting by what its replay saves
+    UNPRICED_RED = 1
+    UNSURE = 2  # upper bounds, and small savings
+    DOWNGRADE = 3
 
-    def rank(finding: Finding) -> tuple[float, ...]:
-        saving = finding.saving_usd or 0
-        firm = saving if finding.saving_basis != "upper-bound" and saving >= LEAST_SHARE * spend else 0
-        # What this change made worse comes first; among equals, a broken file before general advice.
-        is_problem = finding.rule == "input-problem"
-        return (
-            finding.change == "same",
-            -firm,
-            finding.severity.rank,
-            -saving,
-            -(finding.cost.tokens or 0),
-            not is_problem,
-        )
 
-    fixable = [finding for finding in findings if finding.fix and finding.severity is not Severity.GREEN]
+def highest_leverage(findings: list[Finding], spend: Spend | None) -> Leverage:
+    """`findings` are sorted. A repair is never chosen, as it may add tokens."""
+    total = spend.usd if spend else 0
+    flagged = [finding for finding in findings if finding.is_flagged]
+    fixable = [finding for finding in flagged if finding.fix and finding.fix_kind != "repair"]
     if not fixable:
-        noted = any(finding.severity is not Severity.GREEN for finding in findings)
-        return Leverage(
-            None,
-            "Nothing to fix"
-            + (": the flagged rows name no change that would save tokens." if noted else "."),
-        )
-    best = min(fixable, key=rank)
+        return Leverage(None, None, _no_fix(flagged, total))
+    best = min(fixable, key=lambda finding: _rank(finding, total))
     assert best.fix
-    text = f"Highest leverage: {best.fix[0].lower()}{best.fix[1:]}"
-    if best.saving_usd and best.saving_usd >= 0.005:
-        bound = "up to " if best.saving_basis in ("counted", "upper-bound") else ""
-        text += f"; it would have saved {bound}{dollars(best.saving_usd)} of {dollars(spend)}"
-    elif best.cost.tokens and best.area != "scheduled":
-        text += f"; every request now carries {best.cost.tokens:,} tokens of it"
-    return Leverage(best.rule, f"{text}.")
+    return Leverage(
+        best.rule, best.subject, f"Highest leverage: {lower_first(best.fix)}{_gain(best, total)}."
+    )
+
+
+def _rank(finding: Finding, total: float) -> tuple[float, ...]:
+    """The lowest comes first. With --base, what the change made worse comes before all else."""
+    tier = _tier(finding, total)
+    worth = _firm_worth(finding) if tier is Tier.FIRM else finding.saving_usd or 0
+    tokens = finding.saving_tokens or finding.cost.tokens or 0
+    return (finding.change == "same", tier, -worth, finding.severity.rank, -tokens)
+
+
+def _tier(finding: Finding, total: float) -> Tier:
+    if finding.fix_kind == "downgrade":
+        return Tier.DOWNGRADE
+    worth = _firm_worth(finding)
+    if worth > 0 and worth >= LEAST_SHARE * total:
+        return Tier.FIRM
+    return Tier.UNPRICED_RED if finding.severity is Severity.RED else Tier.UNSURE
+
+
+def _firm_worth(finding: Finding) -> float:
+    if _is_measured_cause(finding):
+        return finding.cost.usd or 0
+    return 0 if finding.saving_basis == "upper-bound" else finding.saving_usd or 0
+
+
+def _is_measured_cause(finding: Finding) -> bool:
+    return finding.fix_kind == "cause" and finding.cost.basis == "measured" and finding.cost.usd is not None
+
+
+def _gain(finding: Finding, total: float) -> str:
+    """What follows the fix: the cause with its cost, or else the saving."""
+    if _is_measured_cause(finding):
+        return f". {finding.finding}: {dollars(finding.cost.usd)} of {_whole(finding, total)}"
+    if finding.saving_usd and finding.saving_basis and finding.saving_usd >= LEAST_SHOWN:
+        low, high = finding.saving_range_usd or (None, None)
+        saving = Saving(finding.saving_usd, finding.saving_basis, low, high, finding.saving_remark or "")
+        return f"; it would have saved {saving_words(saving, total)}"
+    if finding.saving_tokens:
+        return f"; it takes {counted(finding.saving_tokens, 'token')} off every request"
+    return ""
+
+
+def _whole(finding: Finding, total: float) -> str:
+    machine = finding.cost.of_usd
+    return f"this machine's {dollars(machine)}" if machine else dollars(total)
+
+
+def _no_fix(flagged: list[Finding], total: float) -> str:
+    if not flagged:
+        return "Nothing to fix."
+    worst = flagged[0]
+    is_costly = total and (worst.cost.usd or 0) >= COSTLY_SHARE * total
+    if worst.severity is Severity.RED or is_costly:
+        return f"No one change is known for the worst row. See claude-audit explain {worst.rule}."
+    return "No change would save tokens. The AMBER rows are worth a look."

@@ -8,15 +8,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from claude_audit.audit.options import Options
+from claude_audit.claude_code.folders import slug
 from claude_audit.claude_code.variables import Variable
 from claude_audit.collect.place import locate
 from claude_audit.domain.logs import Session
 from claude_audit.domain.place import Place
 from claude_audit.domain.problem import Problem
 from claude_audit.logs.find import SessionFiles, find_sessions
-from claude_audit.logs.project import ProjectLogs, log_folders
+from claude_audit.logs.project import PROJECTS, ProjectLogs, log_folders
 from claude_audit.logs.reading import read_all, read_newest, workers_for
 from claude_audit.system.files import Files
+from claude_audit.words import listed
 
 # Lines are not strictly in order, so a file is skipped only well before the window.
 ORDER_SLACK = 86_400
@@ -29,6 +31,7 @@ class LogReading(Struct, frozen=True, kw_only=True):
     newest: list[Session]  # the audited sessions that were read to fix the window
     sessions: Iterator[Session]
     in_background: bool
+    looked_in: str
     problems: list[Problem]
 
 
@@ -58,6 +61,7 @@ def start_reading(options: Options) -> Iterator[LogReading]:
             newest=[session for session in newest if options.audits(session)],
             sessions=chain(newest, map(marked, arriving)),
             in_background=workers > 0,
+            looked_in=_looked_in(place, options),
             problems=files.problems,
         )
 
@@ -74,6 +78,13 @@ def _found(
     own = [folder for folder in folders if project.may_hold(folder)]
     others = [folder for folder in folders if not project.may_hold(folder)] if options.whole_machine else []
     return find_sessions(files, own), find_sessions(files, others)
+
+
+def _looked_in(place: Place, options: Options) -> str:
+    if options.logs:
+        return listed(map(str, options.logs))
+    projects = place.config / PROJECTS
+    return place.show(projects if options.all_projects else projects / slug(place.cwd))
 
 
 def _top(files: Files, path: Path) -> Path:

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_audit import speed
-from claude_audit.audit.base import judge_change
+from claude_audit.audit.base import judge_change, judging_config
 from claude_audit.audit.judge import Case, judge, sorted_findings
 from claude_audit.audit.leverage import highest_leverage
 from claude_audit.audit.logs import LogReading
@@ -62,7 +62,11 @@ def gather(options: Options, logs: LogReading, *, counts_tokens: bool = False) -
     registry = load_registry()
     _require_known_names(options.only, registry)
     project = Project(logs.place, options)
-    config = project.config(registry.rules)
+    config = (
+        judging_config(project, registry.rules, options.base)
+        if options.base
+        else project.config(registry.rules)
+    )
     facts = project.facts()
     if counts_tokens and logs.in_background:
         # Counts are kept, so they can be made while the workers read. The newest log names the tokenizer.
@@ -75,7 +79,7 @@ def gather(options: Options, logs: LogReading, *, counts_tokens: bool = False) -
 
     sessions = [session for session in books.read if options.audits(session)]
     unread = [replace(problem, input="logs") for problem in logs.problems] + log_problems(sessions)
-    facts = replace(facts, problems=(*facts.problems, *unread))
+    facts = replace(facts, problems=(*facts.problems, *unread), logs_looked_in=logs.looked_in)
     setup = project.setup(facts, sessions, spend)
 
     case = Case(

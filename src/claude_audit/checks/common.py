@@ -1,13 +1,26 @@
-"""What several checks share: their pages, the price of carrying tokens, and the wording of fixes."""
+"""What several checks share: their pages, and the wording of costs and origins."""
 
 from collections.abc import Callable, Iterable, Mapping
 
-from claude_audit.checker import AMBER, GREEN, RED, Checker, Context
+from msgspec.structs import replace
+
+from claude_audit.checker import (
+    AMBER,
+    GREEN,
+    RED,
+    Checker,
+    Context,
+    Cost,
+    Finding,
+    Fix,
+    Origin,
+    Saving,
+    Severity,
+)
 from claude_audit.claude_code.catalog import rules_folder
-from claude_audit.claude_code.settings import Setting
-from claude_audit.domain.finding import Cost, Finding, Severity
-from claude_audit.domain.origin import SHELL, Origin
-from claude_audit.domain.spend import Rebuild
+from claude_audit.domain.fix import Basis
+from claude_audit.domain.logs import Session
+from claude_audit.domain.spend import dearest_session
 
 
 def rule(check: Callable[[Context], Iterable[Finding]]) -> Checker:
@@ -16,49 +29,37 @@ def rule(check: Callable[[Context], Iterable[Finding]]) -> Checker:
 
 
 def measured(ctx: Context, usd: float | None) -> Cost:
+    """A cost from the logs' own figures. With no priced request it is UNKNOWN, and not 0."""
     return Cost(usd=usd, basis="measured") if usd and ctx.spend else Cost()
 
 
-def rebuild_cost(rebuilds: Iterable[Rebuild]) -> float:
-    return sum(rebuild.usd for rebuild in rebuilds)
+def as_cause(fix: Fix, usd: float, basis: Basis = "upper-bound") -> Fix:
+    """A fix that removes what made the cost. Unless that was all waste, it saves at most so much."""
+    return replace(fix, kind="cause", saving=Saving(usd, basis))
 
 
-def graded[K](ctx: Context, groups: Mapping[K, list[Rebuild]], can_be_red: Iterable[K]) -> dict[K, Severity]:
-    """Groups of rebuilds are judged together: the dearest takes the grade of their sum."""
-    usd = {key: rebuild_cost(rebuilds) for key, rebuilds in groups.items()}
-    # With no price, a rebuild cannot be shown to be small.
-    grades = {
-        key: AMBER if ctx.is_notable(usd[key]) or (groups[key] and not ctx.spend) else GREEN for key in usd
-    }
-    if ctx.is_notable(sum(usd.values())):
-        grades[max(usd, key=usd.__getitem__)] = AMBER
-    serious = {key: usd[key] for key in can_be_red if key in usd}
+def look_at(costs: Iterable[tuple[Session, float]]) -> str:
+    """Names the dearest session, for `claude-audit session ID`."""
+    return f"most in session {dearest_session(costs).short_id}"
+
+
+def set_where(ctx: Context, origin: Origin) -> str:
+    """Where a value is set, with the name of the variable if it is one."""
+    if origin.kind != "variable":
+        return ctx.where(origin)
+    export = None if origin.path else ctx.setup.exports.get(origin.key)
+    return f"{origin.key} in {ctx.where(export or origin)}"
+
+
+def graded_together[K](ctx: Context, costs: Mapping[K, float], fixable: Iterable[K]) -> dict[K, Severity]:
+    """Parts of one waste: the dearest takes the grade of their sum. Only those with a fix can be RED."""
+    if not ctx.spend:  # with no price, none can be shown to be small
+        return dict.fromkeys(costs, AMBER)
+    grades = {key: AMBER if ctx.is_notable(usd) else GREEN for key, usd in costs.items()}
+    if ctx.is_notable(sum(costs.values())):
+        grades[max(costs, key=costs.__getitem__)] = AMBER
+    serious = {key: costs[key] for key in fixable}
     if ctx.is_costly(sum(serious.values())):
-        grades |= {
-            key: RED for key, cost in serious.items() if ctx.is_costly(cost) or cost == max(serious.values())
-        }
+        grades |= {key: RED for key, usd in serious.items() if ctx.is_costly(usd)}
+        grades[max(serious, key=serious.__getitem__)] = RED
     return grades
-
-
-def remove(ctx: Context, origin: Origin) -> str:
-    if origin.note == SHELL:
-        return f"Unset {origin.key} in your shell"
-    return f"Remove {origin.key} from {ctx.where(origin)}"
-
-
-def set_key(ctx: Context, key: str, value: str | int, now: Origin | None = None) -> str:
-    """The edit that makes `value` win over what is set `now`."""
-    if now and now.kind == "variable":
-        where = "your shell" if now.note == SHELL else ctx.where(now)
-        return f"Set {now.key}={value} in {where}"
-    target = now if now and now.is_chosen and now.path else ctx.setup.place.user_settings
-    return f'Set "{key}": {value if isinstance(value, int) else f'"{value}"'} in {ctx.where(target)}'
-
-
-def set_ttl(ctx: Context, ttl: str, *, subagents: bool = False) -> str:
-    now = (ctx.setup.subagent_ttl if subagents else ctx.setup.cache_ttl).origin
-    if now.key == "FORCE_PROMPT_CACHING_5M":
-        return f"{remove(ctx, now)}, and set ENABLE_PROMPT_CACHING_1H=1"
-    key = "subagentPromptCacheTtl" if subagents else "promptCacheTtl"
-    fix = set_key(ctx, key, ttl, None if now.key.startswith("ENABLE_") else now)
-    return fix if ctx.setup.client.knows(Setting.PROMPT_CACHE_TTL) else f"{fix} (needs Claude Code 2.1.242+)"

@@ -52,6 +52,17 @@ def ttl_fix(ctx: Context, ttl: str, *, subagents: bool = False) -> Fix:
     return setting_fix(ctx, key, ttl, None if gives_way else now)
 
 
+def plugin_off_fix(ctx: Context, plugin_id: str) -> Fix:
+    """Turns a plugin off where it is turned on. Its own files are not the user's to edit."""
+    enabled_by = next((plugin.enabled_by for plugin in ctx.setup.plugins if plugin.id == plugin_id), None)
+    if enabled_by and enabled_by.is_chosen:
+        fix = _changed(ctx, enabled_by, False)
+    else:
+        key = (Setting.ENABLED_PLUGINS.value, plugin_id)
+        fix = Fix(edits=(SetKey(path=ctx.setup.place.user_settings, key=key, value=False),))
+    return replace(fix, trade_off="you lose the plugin")
+
+
 def both(first: Fix, second: Fix, ctx: Context) -> Fix:
     """Two steps as one fix. If one has no edits, making only the other's would be half a fix."""
     needs = first.needs or second.needs

@@ -1,64 +1,93 @@
-"""Hooks that trim shell output, and hooks that add text."""
+"""What trims shell output, and hooks that add text."""
 
 from collections.abc import Iterator
 
-from claude_audit.checker import AMBER, GREEN, RED, Context
-from claude_audit.checks.common import measured, rule
+from msgspec.structs import replace
+
+from claude_audit.checker import AMBER, GREEN, Context, Finding, Fix, Hook, Saving
+from claude_audit.checks.common import as_cause, look_at, measured, rule, set_where
+from claude_audit.checks.edits import setting_fix
+from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.claude_code.settings import DEFAULT_BASH_OUTPUT_CAP, Setting
 from claude_audit.domain import owners
-from claude_audit.domain.finding import Finding
+from claude_audit.spend.shell_output import CapAdvice, cap_advice
 from claude_audit.words import counted, dollars, listed
 
-# The model runs these in order to read what they print, so trimming them is no advice.
-READERS = frozenset(
-    {"cat", "sed", "head", "tail", "echo", "grep", "rg", "git grep", "find", "ls", "awk", "git", "a command"}
-)
+SUBJECT = "hooks"
+CAP_WITHOUT_LOGS = 8_000
+PAST_THE_CAP = "longer output comes as a preview and a file"
 
 
 @rule
 def output_filter(ctx: Context) -> Iterator[Finding]:
-    hooks = [hook for hook in ctx.setup.hooks if hook.enabled]
-    commands = ctx.analysis.sources_under(owners.SHELL_OUTPUT) if ctx.analysis else {}
-    usd = sum(commands.values())
-    dearest = listed(f"{command} {dollars(cost)}" for command, cost in list(commands.items())[:3])
-    output = f"; shell output: {dearest}" if dearest else ""
     for hook in ctx.setup.hooks:
-        state = (
-            "trims shell output"
-            if hook.trims_output
-            else "does not trim shell output"
-            if hook.enabled
-            else "is off"
-        )
-        failures = ", unless the command fails" * (hook.trims_output and hook.event == "PostToolUse")
-        yield ctx.finding(
-            GREEN,
-            f"{hook.event} hook {hook.program} {state}{failures}",
-            ctx.where(hook.origin) + (output if hook.trims_output else ""),
-            at=hook.origin,
-            detail=f"{hook.event} {hook.program}",
-            cost=measured(ctx, usd) if hook.trims_output else None,
-            headline=hook.trims_output,
-        )
-    if any(hook.trims_output for hook in hooks):
-        return
-    # Old logs cannot tell shell output from the rest, which is no proof that it is small.
-    hidden = ctx.analysis.sources.get(owners.UNATTRIBUTED, 0) if ctx.analysis else 0
-    harmless = ctx.setup.place.project_only or (ctx.spend and not ctx.is_notable(usd + hidden))
-    if hidden > usd:  # what is known of it would mislead
-        commands, usd, output = {}, 0, "; these logs are too old to size shell output"
-    noisy = [command for command in commands if command not in READERS][:3]
-    target = ctx.where(ctx.setup.place.user_settings)
-    yield ctx.finding(
-        GREEN if harmless else AMBER,
-        "No hook trims shell output",
-        counted(len(hooks), "hook") + output,
-        fix=f'Add the hook that "claude-audit explain output-filter" prints to {target}, '
-        f"for {listed(noisy) or 'tests and builds'}",
-        cost=measured(ctx, usd),
-        saving=sum(commands[command] for command in noisy),
-        saving_basis="upper-bound",
-        headline=True,
+        yield _one_hook(ctx, hook)
+    cap = ctx.setup.shell_output_cap
+    if cap and cap.value < DEFAULT_BASH_OUTPUT_CAP:
+        text = f"Shell output is capped at {cap.value:,} characters"
+        evidence = f"{cap.value:,}: {set_where(ctx, cap.origin)}"
+        yield ctx.finding(GREEN, text, evidence, subject=SUBJECT, at=cap.origin, headline=True)
+    elif not any(hook.trims_output for hook in ctx.setup.hooks):
+        yield _untrimmed(ctx)
+
+
+def _one_hook(ctx: Context, hook: Hook) -> Finding:
+    return ctx.finding(
+        GREEN,
+        f"{hook_title(hook)} {_effect_on_output(hook)}",
+        ctx.where(hook.origin),
+        at=hook.origin,
+        detail=f"{hook.event} {hook.program}",
+        cost=measured(ctx, _shell_usd(ctx)) if hook.trims_output else None,
+        headline=hook.trims_output,
     )
+
+
+def _effect_on_output(hook: Hook) -> str:
+    if not hook.enabled:
+        return "is off"
+    if hook.trims_output:
+        after_the_command = hook.event == "PostToolUse"
+        return "trims shell output, unless the command fails" if after_the_command else "trims shell output"
+    return "could not be followed: UNKNOWN" if hook.unfollowed else "does not trim shell output"
+
+
+def _shell_usd(ctx: Context) -> float:
+    return sum(ctx.analysis.sources_under(owners.SHELL_OUTPUT).values()) if ctx.analysis else 0
+
+
+def _untrimmed(ctx: Context) -> Finding:
+    text = "No hook or cap trims shell output"
+    hooks = counted(sum(hook.enabled for hook in ctx.setup.hooks), "hook")
+    if ctx.setup.place.project_only:
+        return ctx.finding(GREEN, text, hooks, subject=SUBJECT, headline=True)
+    if not ctx.analysis or not ctx.spend:
+        return ctx.finding(AMBER, text, hooks, subject=SUBJECT, fix=_cap_fix(ctx, CAP_WITHOUT_LOGS))
+    caps = cap_advice(ctx.analysis.ledgers)
+    advice = next((one for one in caps if ctx.is_notable(one.usd)), None)
+    if advice:
+        return _long_output(ctx, advice)
+    evidence = f"{hooks}; a cap saves at most {dollars(caps[-1].usd)}"
+    return ctx.finding(GREEN, text, evidence, subject=SUBJECT, headline=True)
+
+
+def _long_output(ctx: Context, advice: CapAdvice) -> Finding:
+    return ctx.finding(
+        AMBER,
+        "No hook or cap trims long shell output",
+        f"{advice.outputs:,} over {advice.cap:,} characters, most from {listed(advice.commands[:2])}",
+        subject=SUBJECT,
+        fix=replace(_cap_fix(ctx, advice.cap), saving=Saving(advice.usd, "upper-bound")),
+        cost=measured(ctx, _shell_usd(ctx)),
+    )
+
+
+def _cap_fix(ctx: Context, cap: int) -> Fix:
+    written = ctx.setup.chosen.get(Setting.BASH_OUTPUT_MAX_CHARS)
+    if written and isinstance(written.value, int) and written.value <= cap:
+        cap = written.value  # it is there already, and the client is too old for it
+    fix = setting_fix(ctx, Setting.BASH_OUTPUT_MAX_CHARS, cap)
+    return replace(fix, trade_off=fix.trade_off or PAST_THE_CAP)
 
 
 @rule
@@ -66,18 +95,29 @@ def hook_context(ctx: Context) -> Iterator[Finding]:
     if not ctx.analysis:
         return
     events = ctx.analysis.sources_under(owners.HOOK)
+    if not events:
+        requests = counted(ctx.analysis.bill.requests, "request")
+        yield ctx.finding(GREEN, "No hook text shows in the logs", requests, subject=SUBJECT)
+        return
     usd = sum(events.values())
-    dearest = next(iter(events), None)
-    hook = next((hook for hook in ctx.setup.hooks if hook.enabled and hook.event == dearest), None)
+    dearest = next(iter(events))
+    hooks = _printing_hooks(ctx, dearest)
+    names = listed(hook_name(ctx, hook) for hook in hooks) or "see /hooks"
+    costs = listed((f"{event} {dollars(cost)}" for event, cost in events.items()), most=2)
+    source = owners.HOOK + dearest
+    session = look_at((ledger.session, ledger.sources.get(source, 0)) for ledger in ctx.analysis.ledgers)
+    action = f"Make the {dearest} hook ({names}) print only what is new, and nothing when nothing is"
     yield ctx.finding(
-        RED if ctx.is_costly(usd) else AMBER if ctx.is_notable(usd) else GREEN,
-        "Hooks add text to the context" if events else "No hook text shows in the logs",
-        listed(f"{event} {dollars(cost)}" for event, cost in events.items())
-        or counted(ctx.analysis.bill.requests, "request"),
-        subject="hooks",
-        at=hook.origin if hook else None,
-        fix=f"Make the {dearest} hook print less ({ctx.where(hook.origin) if hook else 'see /hooks'})",
+        ctx.grade(usd),
+        "Hooks add text to the context",
+        f"{costs}; {session}",
+        subject=SUBJECT,
+        at=hooks[0].origin if hooks else None,
+        fix=as_cause(Fix(action=action), events[dearest]),
         cost=measured(ctx, usd),
-        saving=events.get(dearest or ""),
-        saving_basis="upper-bound",
     )
+
+
+def _printing_hooks(ctx: Context, event: str) -> list[Hook]:
+    hooks = [hook for hook in ctx.setup.hooks if hook.enabled and hook.event == event]
+    return [hook for hook in hooks if hook.injects_text] or hooks

@@ -2,63 +2,106 @@
 
 from collections.abc import Iterator
 
-from claude_audit.checker import AMBER, GREEN, Context
+from msgspec.structs import replace
+
+from claude_audit.checker import AMBER, GREEN, Agent, Context, Finding, Fix, Origin, Saving, SetKey
 from claude_audit.checks.common import measured, rule
-from claude_audit.claude_code.models import family
-from claude_audit.domain.finding import Finding
-from claude_audit.domain.listings import Agent
-from claude_audit.domain.spend import Ledger
-from claude_audit.spend.replay import on_model
-from claude_audit.words import counted, listed
+from claude_audit.checks.edits import variable_fix
+from claude_audit.claude_code.agents import FORK
+from claude_audit.claude_code.models import CHEAPER_FAMILY, INHERIT, family
+from claude_audit.claude_code.variables import Variable
+from claude_audit.domain.spend import Ledger, usd_of
+from claude_audit.spend.replay import saving_on
+from claude_audit.words import counted, joined, listed
 
-CHEAPER: dict[str | None, str] = {"fable": "sonnet", "opus": "sonnet", "sonnet": "haiku"}
-
-
-def _fix(ctx: Context, agent: Agent, cheaper: str | None) -> str:
-    if agent.origin.scope in ("user", "project"):
-        choice = f'"model: {cheaper}" (or "model: inherit", if it must)' if cheaper else '"model: inherit"'
-        return f"Add {choice} to {ctx.where(agent.origin.path or agent.origin)}"
-    forced = " and CLAUDE_CODE_SUBAGENT_MODEL_FORCE=1" if agent.declared_model else ""
-    settings = ctx.where(ctx.setup.place.user_settings)
-    return f'Set CLAUDE_CODE_SUBAGENT_MODEL={cheaper}{forced} under "env" in {settings}'
-
-
-def _judge(ctx: Context, agent: Agent, runs: list[Ledger]) -> Finding:
-    usd, cheaper, saving = sum(entry.bill.usd or 0 for entry in runs), CHEAPER.get(family(agent.model)), 0.0
-    if agent.inherits and cheaper and runs:
-        saving = max(
-            0, usd - (on_model(runs, ctx.setup.catalog.aliases["anthropic"][cheaper], ctx.prices) or usd)
-        )
-    is_own = agent.origin.scope in ("user", "project")
-    flagged = agent.inherits and (not agent.declared_model if is_own else ctx.is_notable(saving))
-    where = ctx.where(agent.origin)
-    return ctx.finding(
-        AMBER if flagged else GREEN,
-        f"Agent {agent.name} {'inherits' if agent.inherits else 'runs on'} {agent.model}",
-        f"{where}, {counted(len(runs), 'logged run')}" if runs or agent.built_in else where,
-        subject=agent.name,
-        at=agent.origin,
-        fix=_fix(ctx, agent, cheaper),
-        cost=measured(ctx, usd),
-        saving=saving,
-        saving_basis="upper-bound",
-    )
+MORE_TURNS = "a smaller model may need more turns"
 
 
 @rule
 def subagent_model(ctx: Context) -> Iterator[Finding]:
     runs: dict[str | None, list[Ledger]] = {}
-    for entry in ctx.analysis.of_kind("subagent") if ctx.analysis else ():
-        runs.setdefault(entry.chain.agent, []).append(entry)
+    for ledger in ctx.analysis.of_kind("subagent") if ctx.analysis else ():
+        runs.setdefault(ledger.chain.agent, []).append(ledger)
+    yield _summary(ctx, [run for of_one in runs.values() for run in of_one])
+    known = {agent.name for agent in ctx.setup.agents}
+    only_logged = [_from_logs(ctx, name, runs[name]) for name in runs if name and name not in known]
+    for agent in (*ctx.setup.agents, *only_logged):
+        yield _one_agent(ctx, agent, runs.get(agent.name, []))
+
+
+def _summary(ctx: Context, runs: list[Ledger]) -> Finding:
     own = [agent for agent in ctx.setup.agents if not agent.built_in]
-    models = listed(f"{agent.name} ({'inherits' if agent.inherits else agent.model})" for agent in own)
-    yield ctx.finding(
+    inheriting = sum(agent.inherits for agent in own)
+    built_in = f"{len(ctx.setup.agents) - len(own)} built in"
+    return ctx.finding(
         GREEN,
-        f"{counted(len(own), 'custom subagent')}"
-        + (f", {sum(a.inherits for a in own)} on the main model" if own else ""),
-        f"{models}; " * bool(own) + f"{len(ctx.setup.agents) - len(own)} built in",
-        cost=measured(ctx, sum(entry.bill.usd or 0 for entries in runs.values() for entry in entries)),
+        joined(counted(len(own), "custom subagent"), f"{inheriting} on the main model" if own else None),
+        joined(listed((agent.name for agent in own), most=2), built_in, by="; "),
+        cost=measured(ctx, usd_of(runs)),
         headline=True,
     )
-    for agent in ctx.setup.agents:
-        yield _judge(ctx, agent, runs.get(agent.name, []))
+
+
+def _from_logs(ctx: Context, name: str, runs: list[Ledger]) -> Agent:
+    """A kind that no file defines, such as a workflow's agents or a fork."""
+    newest = max(runs, key=lambda run: run.end)
+    agent = Agent(name, newest.session.origin, model=newest.requests[-1].model)
+    shared = ctx.setup.chosen.get(Variable.SUBAGENT_MODEL)
+    if shared and name != FORK:
+        return replace(agent, model=ctx.setup.aliases.get(str(shared.value), str(shared.value)))
+    main_models = {request.model for request in newest.session.conversation}
+    return replace(agent, inherits=agent.model in main_models)
+
+
+def _one_agent(ctx: Context, agent: Agent, runs: list[Ledger]) -> Finding:
+    cheaper = _cheaper_alias(ctx, agent.model) if agent.inherits else None
+    saving = saving_on(runs, agent.model, ctx.setup.aliases[cheaper], ctx.prices) if cheaper else 0
+    is_own = agent.origin.scope in ("user", "project")
+    is_flagged = (agent.inherits and not agent.declared_model) if is_own else ctx.is_notable(saving)
+    fix = _own_fix(agent, cheaper) if is_own else _others_fix(ctx, agent, cheaper)
+    where = ctx.where(agent.origin)
+    verb = "inherits" if agent.inherits else "runs on"
+    return ctx.finding(
+        AMBER if is_flagged else GREEN,
+        f"Agent {agent.name} {verb} {agent.model}",
+        f"{where}, {counted(len(runs), 'logged run')}" if runs or agent.built_in else where,
+        subject=agent.name,
+        at=agent.origin,
+        fix=replace(fix, saving=Saving(saving, "upper-bound")) if fix else None,
+        cost=measured(ctx, usd_of(runs)),
+    )
+
+
+def _cheaper_alias(ctx: Context, model: str) -> str | None:
+    """On some providers the smaller family's alias means an older model, which reads its cache dearer."""
+    alias = CHEAPER_FAMILY.get(family(model))
+    if not alias:
+        return None
+    theirs = ctx.prices.base(ctx.setup.aliases[alias])
+    ours = ctx.prices.base(model)
+    return alias if theirs.input < ours.input and theirs.read <= ours.read else None
+
+
+def _own_fix(agent: Agent, cheaper: str | None) -> Fix:
+    assert agent.origin.path
+    edit = SetKey(path=agent.origin.path, key=("model",), value=cheaper or INHERIT)
+    if not cheaper:
+        return Fix(edits=(edit,), kind="repair")  # it saves nothing, and only says what is meant
+    return Fix(edits=(edit,), trade_off=f'or "{INHERIT}", if it needs the main model')
+
+
+def _others_fix(ctx: Context, agent: Agent, cheaper: str | None) -> Fix | None:
+    if not cheaper:
+        return None
+    if agent.name == FORK:
+        return Fix(action="Ask for fresh subagents instead of forks, which each carry the whole conversation")
+    if not agent.declared_model:
+        fix = variable_fix(ctx, Variable.SUBAGENT_MODEL, cheaper)
+        return replace(fix, trade_off="it moves every agent that names no model")
+    if not agent.built_in:
+        return Fix(action=f'Ask for {agent.name} "on {cheaper}" when you use it', trade_off=MORE_TURNS)
+    file = ctx.where(Origin(ctx.setup.place.user_settings.with_name("agents") / f"{agent.name}.md"))
+    return Fix(
+        action=f'Define an agent named {agent.name} with "model: {cheaper}" in {file}',
+        trade_off="your prompt replaces the built-in one",
+    )

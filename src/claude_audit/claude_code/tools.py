@@ -9,6 +9,7 @@ FILE_TOOLS = frozenset({"Read", "Edit", "Write", "MultiEdit"})
 READ = "Read"
 SKILL = "Skill"
 TOOL_SEARCH = "ToolSearch"
+WEB_SEARCH = "WebSearch"
 WORKFLOW = "Workflow"
 CRON_CREATE = "CronCreate"
 SCHEDULE_WAKE_UP = "ScheduleWakeup"

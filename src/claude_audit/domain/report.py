@@ -9,7 +9,10 @@ from claude_audit.domain.spend import Spend
 
 
 class Leverage(Struct, frozen=True):
+    """The final line, and the finding that it is about."""
+
     rule: str | None
+    subject: str | None
     text: str
 
 

@@ -93,6 +93,7 @@ class Found(Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...]
     changed: dict[Path, float]  # when each file that was read was last written
     exports: Mapping[str, Origin]  # the line of a shell profile that sets a variable
+    logs_looked_in: str = ""  # as a report shows it
 
 
 class Facts(Found, frozen=True, kw_only=True):

@@ -14,7 +14,19 @@ from claude_audit.domain.events import Event
 from claude_audit.domain.logs import Chain, ChainKind, Request, Session
 from claude_audit.domain.names import Names
 
-Cause = Literal["idle", "model", "effort", "tools", "compaction", "version", "resume", "history", "images", "prompt", "unknown"]
+Cause = Literal[
+    "idle",
+    "model",
+    "effort",
+    "tools",
+    "compaction",
+    "version",
+    "resume",
+    "history",
+    "images",
+    "prompt",
+    "unknown",
+]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
@@ -22,6 +34,7 @@ class Rebuild(Struct, frozen=True, kw_only=True):
     """A request that paid again for tokens which had been in the cache."""
 
     session: Session
+    in_conversation: bool  # and not in a subagent
     index: int  # in its chain
     previous: Request
     request: Request

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from claude_audit.logs.images import weigh_result
 from claude_audit.claude_code import tools
 from claude_audit.claude_code.agents import GENERAL_PURPOSE
 from claude_audit.claude_code.records import Block, Record, ToolInput, ToolResult
@@ -13,9 +12,9 @@ from claude_audit.domain.events import AgentLaunch, BackgroundJob, Event, LoopCr
 from claude_audit.domain.logs import Request
 from claude_audit.formats.loose import typed
 from claude_audit.logs.commands import command_label, if_known
+from claude_audit.logs.images import weigh_result
 from claude_audit.logs.thread import Thread
 from claude_audit.logs.values import as_name, as_path, part_decoder, time_of
-
 
 _decode_input = part_decoder(ToolInput)
 _decode_result = part_decoder(ToolResult)
@@ -142,4 +141,6 @@ def _source_after_error(call: Call) -> str:
     """What a failed call named may be no file, skill or program at all, and so is not shown."""
     if call.tool in tools.SHELL_TOOLS:
         return owners.SHELL_OUTPUT + if_known(call.source.removeprefix(owners.SHELL_OUTPUT))
-    return call.source if call.source.startswith(owners.MCP) else owners.TOOL + as_name(call.tool or "unknown")
+    return (
+        call.source if call.source.startswith(owners.MCP) else owners.TOOL + as_name(call.tool or "unknown")
+    )

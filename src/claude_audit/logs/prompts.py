@@ -2,12 +2,12 @@
 
 import re
 
-from claude_audit.logs.calls import Calls
 from claude_audit.claude_code import records
 from claude_audit.claude_code.records import Block, Record
 from claude_audit.domain import owners
 from claude_audit.domain.events import Fire
 from claude_audit.formats.loose import dig
+from claude_audit.logs.calls import Calls
 from claude_audit.logs.thread import Thread
 from claude_audit.logs.values import as_name, stamp
 

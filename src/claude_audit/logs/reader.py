@@ -1,9 +1,8 @@
 """Reduces one log file to requests and events. It is the hot path: a gigabyte is 400,000 records."""
 
-from claude_audit.claude_code.versions import has_behaviour
-from claude_audit.logs.images import take_image
 from claude_audit.claude_code.records import SYNTHETIC_MODEL, Attachment, Block, Message, Record, Usage
 from claude_audit.claude_code.tools import MCP_PREFIX, TOOL_SEARCH
+from claude_audit.claude_code.versions import has_behaviour
 from claude_audit.domain import owners
 from claude_audit.domain.events import WAKE_UPS, ClientTotal, Event, Fire
 from claude_audit.domain.logs import Chain, Request, SessionSetup
@@ -11,6 +10,7 @@ from claude_audit.formats.loose import typed
 from claude_audit.logs import replies
 from claude_audit.logs.attachments import take_attachment
 from claude_audit.logs.calls import Calls
+from claude_audit.logs.images import take_image
 from claude_audit.logs.observer import Observer
 from claude_audit.logs.prompts import OPENING, opening_of, take_prompt
 from claude_audit.logs.thread import Thread

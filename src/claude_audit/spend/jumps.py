@@ -4,11 +4,9 @@ from collections import defaultdict
 from itertools import pairwise
 
 from claude_audit.domain import owners
-from claude_audit.domain.bills import Bill, Tariff
 from claude_audit.domain.cuts import Jump
 from claude_audit.domain.logs import Request
 from claude_audit.domain.names import Names
-from claude_audit.domain.spend import Rebuild
 
 
 def growth(previous: Request, request: Request) -> int:

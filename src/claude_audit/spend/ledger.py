@@ -8,9 +8,9 @@ from claude_audit.domain.bills import Tariff, add_bills
 from claude_audit.domain.logs import Chain, Request, Session
 from claude_audit.domain.spend import Ledger, Rebuild
 from claude_audit.spend.billing import stretches_of
+from claude_audit.spend.lifetimes import lifetime_costs
 from claude_audit.spend.prices import Prices
 from claude_audit.spend.rebuilds import find_rebuilds
-from claude_audit.spend.lifetimes import lifetime_costs
 from claude_audit.spend.sources import attribute
 
 UNKNOWN_AGENT = "of an unlogged type"
@@ -22,7 +22,7 @@ def ledger_of(session: Session, chain: Chain, prices: Prices) -> Ledger:
     tariffs = prices.tariffs(requests)
     stretches = stretches_of(requests, tariffs)
     bill = add_bills([stretch.bill for stretch in stretches])
-    rebuilds = find_rebuilds(session, requests, tariffs)
+    rebuilds = find_rebuilds(session, chain, tariffs)
     token_costs = lifetime_costs(requests, tariffs, rebuilds)
     carry = carry_prices(requests, tariffs, rebuilds)
     times = [request.time for request in requests if request.counted]

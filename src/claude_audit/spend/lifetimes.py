@@ -1,10 +1,7 @@
 """What a token costs from when it enters a context until it leaves."""
 
-from claude_audit.domain import owners
-from claude_audit.domain.bills import Bill, Tariff
-from claude_audit.domain.cuts import Jump
+from claude_audit.domain.bills import Tariff
 from claude_audit.domain.logs import Request
-from claude_audit.domain.names import Names
 from claude_audit.domain.spend import Rebuild
 
 
@@ -39,5 +36,3 @@ def _first_sending(request: Request, tariff: Tariff, new: int, lost: int) -> flo
     unread = min(new, request.write + request.input - lost)
     written = min(max(request.write - lost, 0), unread)
     return written * tariff.unread(request) + (unread - written) * tariff.input - unread * tariff.read
-
-

@@ -4,12 +4,17 @@ from itertools import pairwise
 
 from claude_audit.claude_code.cache import TTL_SECONDS, Ttl
 from claude_audit.domain.bills import Tariff
-from claude_audit.domain.logs import Request, Session, ttl_used
+from claude_audit.domain.logs import Chain, Request, Session, ttl_used
 from claude_audit.domain.spend import Cause, Rebuild
 
 LEAST_TOKENS = 2_000
 LEAST_SHARE = 0.05
-API_LABELS: dict[str | None, Cause] = {"tools_changed": "tools", "model_changed": "model", "messages_changed": "history", "system_changed": "prompt"}
+API_LABELS: dict[str | None, Cause] = {
+    "tools_changed": "tools",
+    "model_changed": "model",
+    "messages_changed": "history",
+    "system_changed": "prompt",
+}
 
 
 def expected_read(previous: Request, request: Request) -> int:
@@ -17,7 +22,8 @@ def expected_read(previous: Request, request: Request) -> int:
     return min(previous.cached, request.context)
 
 
-def find_rebuilds(session: Session, requests: list[Request], tariffs: list[Tariff]) -> list[Rebuild]:
+def find_rebuilds(session: Session, chain: Chain, tariffs: list[Tariff]) -> list[Rebuild]:
+    requests = chain.requests
     rebuilds = []
     ttl: Ttl = "5m"
     ttl_known_to = 0
@@ -31,6 +37,7 @@ def find_rebuilds(session: Session, requests: list[Request], tariffs: list[Tarif
         ttl_known_to = index
         rebuild = Rebuild(
             session=session,
+            in_conversation=chain.kind == "main",
             index=index,
             previous=previous,
             request=request,

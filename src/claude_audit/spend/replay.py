@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from claude_audit.claude_code.models import NEW_TOKENS_PER_OLD, OLD_TOKENIZER
 from claude_audit.domain.bills import Tariff
-from claude_audit.domain.spend import Ledger
+from claude_audit.domain.spend import Ledger, usd_of
 from claude_audit.spend.billing import stretches_of
 from claude_audit.spend.ledger import carry_prices
 from claude_audit.spend.prices import Prices
@@ -64,3 +64,23 @@ def _chain_on(ledger: Ledger, model: str, prices: Prices) -> float:
             tariff = tariffs[rebuild.index]
             usd -= rebuild.tokens * (tariff.unread(rebuild.request) - tariff.read)
     return usd
+
+
+def on_each_ttl(ledgers: list[Ledger]) -> dict[str, float]:
+    """The bill under each TTL, on the logged models."""
+    from claude_audit.spend.ttl import extra_costs, surviving_prefix
+
+    surviving = surviving_prefix(ledgers)
+    return {
+        ttl: sum(one.usd + sum(extra_costs(one, one.tariffs, ttl, surviving)) for one in ledgers)
+        for ttl in ("5m", "1h")
+    }
+
+
+def saving_on(ledgers: list[Ledger], now: str, other: str, prices: Prices) -> float:
+    """Of `other` against the model that would be used `now`, and never more than against what was paid."""
+    with_other = on_model(ledgers, other, prices)
+    as_it_is = on_model(ledgers, now, prices)
+    if with_other is None or as_it_is is None:
+        return 0
+    return max(0, min(as_it_is, usd_of(ledgers)) - with_other)

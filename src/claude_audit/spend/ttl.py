@@ -8,8 +8,9 @@ from claude_audit.claude_code.cache import TTL_SECONDS
 from claude_audit.domain.bills import Tariff
 from claude_audit.domain.logs import Request
 from claude_audit.domain.spend import Ledger, Rebuild
+from claude_audit.spend.prices import Prices
 from claude_audit.spend.rebuilds import expected_read
-from claude_audit.spend.replay import Repriced
+from claude_audit.spend.replay import Repriced, on_next_model
 
 SHORTEST_TTL = min(TTL_SECONDS.values())
 
@@ -55,7 +56,9 @@ def extra_costs(ledger: Ledger, tariffs: list[Tariff], ttl: str, surviving: int)
         price = tariff.write(ttl)
         extra = request.write * (price - tariff.unread(request))
         if request.time - previous.time > SHORTEST_TTL:
-            extra += _more_lost(previous, request, rebuilds.get(index), ttl, surviving) * (price - tariff.read)
+            extra += _more_lost(previous, request, rebuilds.get(index), ttl, surviving) * (
+                price - tariff.read
+            )
         yield extra
         previous = request
 
@@ -86,3 +89,13 @@ def _halves(chains: Sequence[Repriced], ttl: str, surviving: int) -> tuple[float
         extras += [usd * chain.growth for usd, request in counted if request.counted]
     middle = len(extras) // 2
     return sum(extras[:middle]), sum(extras[middle:])
+
+
+def saving_on_next_model(
+    ledgers: Sequence[Ledger], model: str | None, prices: Prices, in_force: str, other: str
+) -> TtlSaving:
+    """`ttl_saving` on the next session's `model`. With None, each chain keeps its own."""
+    if other == "1h" and not any(rebuild.cause == "idle" for one in ledgers for rebuild in one.rebuilds):
+        return TtlSaving(0, 0)  # with no break to cure, dearer writes cannot win
+    chains = [on_next_model(one, model or one.requests[-1].model, prices) for one in ledgers]
+    return ttl_saving(chains, in_force, other)

@@ -1,0 +1,94 @@
+"""A newest log that shows something other than the unchanged files predict."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_audit.checker import AMBER, Context, Finding, Fix, Setup
+from claude_audit.checks.common import rule
+from claude_audit.claude_code.models import canonical
+from claude_audit.claude_code.tools import CLIENT_SERVER
+from claude_audit.domain.logs import Session, ttl_used
+from claude_audit.domain.origin import Area
+from claude_audit.words import listed
+
+WHERE_TO_LOOK = "Look for flags or variables in the alias, script or editor that starts Claude Code"
+
+
+class Difference(NamedTuple):
+    area: Area
+    what: str
+    logged: str
+    predicted: str
+
+
+@rule
+def setup_drift(ctx: Context) -> Iterator[Finding]:
+    setup = ctx.setup
+    session = setup.newest
+    if not session or not _ran_with_these_files(setup, session):
+        return
+    for compare in (_memory, _deferral, _servers, _model, _ttl):
+        for found in compare(setup, session):
+            yield ctx.finding(
+                AMBER,
+                f"{found.what}: the newest log differs from the files",
+                f"{ctx.where(session.origin)} shows {found.logged}; the files predict {found.predicted}",
+                subject=found.what.lower(),
+                detail=found.logged,
+                area=found.area,
+                at=session.origin,
+                fix=Fix(action=WHERE_TO_LOOK, kind="repair"),
+            )
+
+
+def _ran_with_these_files(setup: Setup, session: Session) -> bool:
+    if not session.cwd or Path(session.cwd) != setup.place.cwd:
+        return False
+    # Claude Code rewrites these itself during a session.
+    its_own = {setup.place.state_file, *(file.path for file in setup.memory if file.kind == "auto")}
+    written = [time for path, time in setup.changed.items() if path not in its_own]
+    return max(written, default=0) <= session.conversation[0].time
+
+
+def _memory(setup: Setup, session: Session) -> Iterator[Difference]:
+    if session.setup.memory is None:
+        return
+    logged = {setup.place.expand(path, setup.place.cwd) for path in session.setup.memory}
+    predicted = [file for file in setup.startup_memory if file.kind != "auto" and file.scope != "managed"]
+    missing = [setup.place.show(file.path) for file in predicted if logged.isdisjoint((file.path, file.real))]
+    if missing:
+        yield Difference("memory", "Memory files", f"not {listed(missing)}", "that it loads")
+    # A logged file that was not found at all may have been deleted since.
+    extra = [file for file in setup.memory if file.path in logged and file.loading != "startup"]
+    if extra:
+        names = listed(setup.place.show(file.path) for file in extra)
+        yield Difference("memory", "Memory files", names, "that it does not load")
+
+
+def _deferral(setup: Setup, session: Session) -> Iterator[Difference]:
+    if session.setup.deferral is True and setup.deferral.value is False:
+        yield Difference("tools", "Tool deferral", logged="on", predicted="off")
+    if session.setup.deferral is False and setup.deferral.value is True:
+        yield Difference("tools", "Tool deferral", logged="off", predicted="on")
+
+
+def _servers(setup: Setup, session: Session) -> Iterator[Difference]:
+    only_logged = (server.name for server in setup.mcp_servers if server.scope == "log")
+    unknown = [name for name in only_logged if not CLIENT_SERVER.fullmatch(name)]
+    if unknown and setup.changed.get(setup.place.state_file, 0) < session.conversation[0].time:
+        yield Difference("tools", "MCP servers", listed(unknown), "no such server")
+
+
+def _model(setup: Setup, session: Session) -> Iterator[Difference]:
+    logged = session.conversation[0].model
+    is_fixed = setup.model.origin.is_chosen and not setup.switches
+    if is_fixed and canonical(logged) != canonical(setup.model.value):
+        yield Difference("model", "The model", logged, setup.model.value)
+
+
+def _ttl(setup: Setup, session: Session) -> Iterator[Difference]:
+    logged = ttl_used(session.conversation)
+    predicted = setup.cache_ttl.value
+    if logged and predicted and logged != predicted:
+        yield Difference("cache", "The cache TTL", logged, predicted)

@@ -1,0 +1,104 @@
+"""One named thing that fills the context."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_audit.checker import AMBER, GREEN, RED, Context, Finding, Fix, Origin
+from claude_audit.checks.common import as_cause, look_at, measured, rule
+from claude_audit.domain import owners
+from claude_audit.spend.large import LargeSource, large_sources
+from claude_audit.words import counted, times
+
+
+class Wording(NamedTuple):
+    """`{name}` is the thing, and `{times}` how often it came."""
+
+    text: str
+    fix: str
+
+
+WORDINGS = {
+    owners.FILE: Wording(
+        "{name} was read {times}",
+        "Split {name}, or tell Claude to search it and read only the lines that it needs",
+    ),
+    owners.MEMORY: Wording(
+        "{name} was loaded on demand {times}",
+        "Cut {name} down to what all work in its folder needs, and move the rest to files that it names",
+    ),
+    owners.SKILL: Wording(
+        "The skill {name} was loaded {times}",
+        'Move the reference in the skill {name} to files that it names, or give it "context: fork"',
+    ),
+    owners.MCP: Wording(
+        "MCP server {name} sent a large result {times}",
+        "Set {name} to return less, such as no snapshot after each step, or use it from a subagent",
+    ),
+    owners.REMINDER: Wording(
+        "Claude Code added its {name} notice {times}",
+        "Update Claude Code, and see with claude-audit session what sets the {name} notice off",
+    ),
+    owners.TOOL: Wording(
+        "{name} returned a large result {times}",
+        "Ask for narrower {name} calls, or have a subagent make them and report in short",
+    ),
+    owners.IMAGES: Wording(
+        "An image was pasted {times}",
+        "Run /clear once Claude is done with a batch of images",
+    ),
+}
+REMINDER_FIXES = {
+    "edited_text_file": "Keep formatters and watchers from rewriting {about} during a turn: run them after",
+    "diagnostics": "Quiet the editor's or language server's diagnostics, or turn that integration off",
+    "task_reminder": "Have Claude delete finished tasks, so that its list of tasks stays short",
+    "todo_reminder": "Have Claude delete finished tasks, so that its list of tasks stays short",
+    "selected_lines_in_ide": "Clear the selection in your editor before you send a prompt",
+    "skill_listing": "Turn off the plugins and skills that you do not use, so that their list is short",
+}
+
+
+@rule
+def large_source(ctx: Context) -> Iterator[Finding]:
+    if not ctx.analysis:
+        return
+    found = large_sources(ctx.analysis, ctx.thresholds)
+    for source in found:
+        yield _row(ctx, source)
+    if not found:
+        evidence = counted(len(ctx.analysis.sources), "source")
+        yield ctx.finding(GREEN, "No one file, server or notice stands out", evidence)
+
+
+def _row(ctx: Context, source: LargeSource) -> Finding:
+    kind = next(prefix for prefix in WORDINGS if source.name.startswith(prefix))
+    name = source.name.removeprefix(kind)
+    wording = WORDINGS[kind]
+    fix = REMINDER_FIXES.get(name, wording.fix) if kind == owners.REMINDER else wording.fix
+    dearest = look_at((piece.ledger.session, piece.usd) for piece in source.pieces)
+    return ctx.finding(
+        RED if ctx.is_costly(source.usd) else AMBER,
+        wording.text.format(name=name, times=times(len(source.pieces))),
+        f"{source.usual_tokens:,} tokens each; {dearest}",
+        subject=name or kind,
+        at=_origin(ctx, kind, name, source),
+        fix=as_cause(Fix(action=fix.format(name=name, about=_most_named_file(ctx, source))), source.usd),
+        cost=measured(ctx, source.usd),
+    )
+
+
+def _most_named_file(ctx: Context, source: LargeSource) -> str:
+    assert ctx.analysis
+    paths = Counter(piece.arrival.path for piece in source.pieces if piece.arrival.path)
+    return f"files such as {ctx.analysis.names.path(paths.most_common(1)[0][0])}" if paths else "files"
+
+
+def _origin(ctx: Context, kind: str, name: str, source: LargeSource) -> Origin | None:
+    """The file or the line that brings it."""
+    if kind == owners.MCP:
+        return next((server.origin for server in ctx.setup.mcp_servers if server.id == name), None)
+    if kind == owners.SKILL:
+        return next((skill.origin for skill in ctx.setup.skills if skill.name == name), None)
+    path = Path(source.pieces[0].arrival.path)
+    return Origin(path) if kind in (owners.FILE, owners.MEMORY) and path.is_absolute() else None

@@ -1,0 +1,113 @@
+"""Hooks that run Claude or call a model, and what was paid without being logged."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, Hook, Saving
+from claude_audit.checks.common import as_cause
+from claude_audit.checks.edits import plugin_off_fix, setting_fix
+from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.claude_code.models import HAIKU, family
+from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.tools import WEB_SEARCH
+from claude_audit.domain import owners
+from claude_audit.spend.unlogged import unlogged_usd
+from claude_audit.words import dollars, joined, listed
+
+
+def model_hook_rows(ctx: Context, named: set[tuple[Path | None, int | None]]) -> Iterator[Finding]:
+    """Those that the files show, less the ones that a measured row has `named` already."""
+    hooks = [hook for hook in ctx.setup.hooks if hook.enabled and (hook.runs_claude or hook.calls_model)]
+    unlogged = unlogged_usd(ctx.analysis) if ctx.analysis else None
+    # Claude Code makes these hooks' requests itself, so they are in its own total.
+    by_client = [hook for hook in hooks if hook.kind in ("prompt", "agent")]
+    if unlogged:
+        row = _unlogged(ctx, unlogged, by_client)
+        yield row
+        if row.is_flagged:
+            named = named | {(row.path, row.line)}
+    for hook in hooks:
+        if (hook.origin.path, hook.origin.line) not in named:
+            yield _from_files(ctx, hook)
+
+
+def child_fix(ctx: Context, hook: Hook) -> Fix:
+    """For a hook that runs Claude."""
+    if hook.plugin:
+        return plugin_off_fix(ctx, hook.plugin)
+    name = f"the {hook.event} hook {hook_name(ctx, hook)}"
+    if not hook.guarded:
+        guard = """give its claude --settings '{"disableAllHooks": true}'"""
+        return Fix(action=f"Keep {name} from firing in the session that it starts: {guard}")
+    if family(hook.model or "") != HAIKU:
+        return Fix(action=f"Give {name} --model {HAIKU}, or run it less often")
+    return Fix(action=f"Run {name} less often, or remove it")
+
+
+def _model_fix(ctx: Context, hook: Hook) -> Fix | None:
+    if hook.plugin:
+        return plugin_off_fix(ctx, hook.plugin)
+    if hook.kind == "command" or hook.model:
+        return None
+    action = f'Add "model": "{HAIKU}" to the {hook.event} hook at {ctx.where(hook.origin)}, or remove it'
+    return Fix(action=action)
+
+
+def _from_files(ctx: Context, hook: Hook) -> Finding:
+    """With no cost to show, a plugin is not to be turned off on suspicion."""
+    does = "runs Claude" if hook.runs_claude else "calls a model"
+    is_settled = hook.plugin or (hook.guarded and hook.model)
+    fix = child_fix(ctx, hook) if hook.runs_claude else _model_fix(ctx, hook)
+    return ctx.finding(
+        AMBER,
+        f"{hook_title(hook)} {does}",
+        joined(ctx.where(hook.origin), hook.model),
+        at=hook.origin,
+        detail=joined(hook.event, hook.program, by=" "),
+        fix=None if is_settled else fix,
+    )
+
+
+def _unlogged(ctx: Context, usd: float, hooks: list[Hook]) -> Finding:
+    """Every session has a little, for titles and the like. It is flagged if a hook or much is behind it."""
+    hook = min(hooks, key=lambda one: one.model is not None, default=None)
+    is_flagged = ctx.is_notable(usd) if hook else ctx.is_costly(usd)
+    fix = _model_fix(ctx, hook) if hook else _suggestions_fix(ctx, usd)
+    return ctx.finding(
+        AMBER if is_flagged else GREEN,
+        "Some requests were paid and not logged",
+        f"{dollars(usd)} by the client's own total; likely {listed(_likely_causes(ctx, hook))}",
+        subject="unlogged",
+        at=hook.origin if hook else None,
+        fix=as_cause(fix, usd) if fix and hook else fix,
+        cost=Cost(usd=usd, basis="measured"),
+        headline=ctx.is_notable(usd),
+    )
+
+
+def _likely_causes(ctx: Context, hook: Hook | None) -> list[str]:
+    assert ctx.analysis
+    causes = []
+    if hook:
+        causes.append(f"the {hook.kind} {hook_title(hook)} ({ctx.where(hook.origin)})")
+    if owners.TOOL + WEB_SEARCH in ctx.analysis.sources:
+        causes.append("web searches")
+    if _suggests_prompts(ctx):
+        causes.append("prompt suggestions")
+    return causes or ["side requests, such as for titles"]
+
+
+def _suggests_prompts(ctx: Context) -> bool:
+    assert ctx.analysis
+    setting = ctx.setup.chosen.get(Setting.PROMPT_SUGGESTION_ENABLED)
+    is_on = not setting or setting.value is not False
+    return is_on and any(not session.headless for session in ctx.analysis.sessions)
+
+
+def _suggestions_fix(ctx: Context, usd: float) -> Fix | None:
+    if not _suggests_prompts(ctx):
+        return None
+    fix = setting_fix(ctx, Setting.PROMPT_SUGGESTION_ENABLED, False)
+    return replace(fix, trade_off="no suggested next prompt", saving=Saving(usd, "upper-bound"))

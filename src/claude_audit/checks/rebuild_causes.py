@@ -1,0 +1,202 @@
+"""What each cause of a lost cache means to the user, and its fix."""
+
+from collections.abc import Callable
+from statistics import median
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claude_audit.checker import Context, Fix, Rebuild
+from claude_audit.checks.cache_ttl import Whose, better_ttl, in_force
+from claude_audit.checks.common import as_cause
+from claude_audit.checks.edits import removal_fix, variable_fix
+from claude_audit.claude_code.cache import TTL_SECONDS
+from claude_audit.claude_code.variables import FALSE_WORDS, Variable
+from claude_audit.claude_code.versions import CHECKED_VERSION, SPANS, has_behaviour, is_at_least
+from claude_audit.domain.spend import usd_of
+from claude_audit.spend.patterns import Loss, Thrash, lost_history_usd, only_version, thrash
+from claude_audit.words import counted, duration, joined, listed, times
+
+UPDATE = "Update Claude Code"
+
+
+class Diagnosis(Struct, frozen=True):
+    text: str
+    evidence: str
+    usd: float
+    fix: Fix | None = None
+    cured: str = ""  # what has changed since, so that it would not happen again
+
+
+def diagnose(ctx: Context, loss: Loss, rebuilds: list[Rebuild]) -> Diagnosis:
+    return _DIAGNOSES[loss.cause if loss.pattern == "none" else loss.pattern](ctx, rebuilds)
+
+
+def _plain(text: str, rebuilds: list[Rebuild], action: str | None = None) -> Diagnosis:
+    """`text` has a place for how often it happened."""
+    usd = usd_of(rebuilds)
+    tokens = sum(rebuild.tokens for rebuild in rebuilds)
+    fix = as_cause(Fix(action=action), usd) if action else None
+    return Diagnosis(text.format(times(len(rebuilds))), f"{tokens:,} tokens rewritten", usd, fix)
+
+
+def _can_update(ctx: Context) -> bool:
+    return not is_at_least(ctx.setup.client.version, CHECKED_VERSION)
+
+
+def _idle(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    still_lost = [rebuild for rebuild in rebuilds if not _is_cured(ctx, rebuild)]
+    shown = still_lost or rebuilds
+    ttls = listed(sorted({rebuild.ttl for rebuild in shown}, reverse=True))
+    return Diagnosis(
+        text=f"The cache expired during {counted(len(shown), 'break')}",
+        evidence=f"median break {duration(median(rebuild.gap for rebuild in shown))}, TTL {ttls}",
+        usd=usd_of(shown),
+        fix=_idle_fix(ctx, shown),
+        cured="" if still_lost else "the TTL is now 1h",
+    )
+
+
+def _whose(rebuild: Rebuild) -> Whose:
+    return "main" if rebuild.in_conversation else "subagent"
+
+
+def _is_cured(ctx: Context, rebuild: Rebuild) -> bool:
+    """By a setting. A TTL that is only read off the newest log may be 5m again in the next."""
+    ttl = in_force(ctx, _whose(rebuild))
+    return ttl.origin.is_chosen and rebuild.gap <= TTL_SECONDS.get(ttl.value or "", 0)
+
+
+def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> Fix:
+    assert ctx.analysis
+    in_conversation = [rebuild for rebuild in rebuilds if rebuild.in_conversation]
+    whose: Whose = "main" if usd_of(in_conversation) >= usd_of(rebuilds) / 2 else "subagent"
+    if in_force(ctx, whose).value == "5m" and (better := better_ttl(ctx, whose)):
+        return better.fix
+    if whose == "subagent":
+        action = "Give subagents no long waits: leave slow builds and tests to the conversation"
+        return as_cause(Fix(action=action), usd_of(rebuilds) - usd_of(in_conversation))
+    lifetime = duration(TTL_SECONDS[in_conversation[-1].ttl])
+    fix = Fix(action=f"Run /compact before a break of over {lifetime}, or /clear after it")
+    return as_cause(fix, lost_history_usd(ctx.analysis, in_conversation))
+
+
+def _tools(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Connect MCP servers and turn plugins on before the first prompt, not in mid-session"
+    if ctx.setup.client.has("tool-search-loses-cache"):
+        action = f"{UPDATE}, and connect MCP servers before the first prompt"
+    return _plain("A change of tools lost the cache {}", rebuilds, action)
+
+
+def _version(_: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Start a new session after an update, instead of resuming a long one"
+    return _plain("An update lost the cache {}", rebuilds, action)
+
+
+def _resume(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Keep one Claude Code process alive, instead of a --resume for each message"
+    if _can_update(ctx):
+        action = f"{UPDATE}, or keep one process alive instead of resuming"
+    return _plain("Resuming a session lost a warm cache {}", rebuilds, action)
+
+
+def _history(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Stop the plugin or proxy that trims or rewrites earlier messages, and /clear between tasks"
+    if _can_update(ctx):
+        action = f"{UPDATE}; if it goes on, stop the plugin or proxy that trims earlier messages"
+    return _plain("Trimmed or changed history lost the cache {}", rebuilds, action)
+
+
+def _images(_: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Run /clear or /compact between batches of images, or have subagents look at them"
+    return _plain("Old images were dropped for new ones, which lost the cache {}", rebuilds, action)
+
+
+def _system_prompt(_: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Keep the system prompt the same for a whole session: no date or counter in appended text"
+    return _plain("A changed system prompt lost the cache {}", rebuilds, action)
+
+
+def _compaction(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    found = thrash(ctx.analysis) if ctx.analysis else None
+    if not found:
+        return _plain("Compaction rebuilt the cache {}", rebuilds)
+    return Diagnosis(
+        text=f"Compaction ran {times(found.compactions)}, every {counted(found.every, 'request')}",
+        evidence=f"sessions start at {found.prefix:,} tokens",
+        usd=found.usd,
+        fix=as_cause(_thrash_fix(ctx, found), found.usd),
+    )
+
+
+def _thrash_fix(ctx: Context, found: Thrash) -> Fix:
+    compaction = ctx.setup.compaction
+    if lowered := compaction.percent or compaction.window:
+        return removal_fix(ctx, lowered.origin)
+    sizes = ctx.setup.startup_tokens()
+    if sum(sizes.values()) > found.prefix / 4:
+        largest = max(sizes, key=sizes.__getitem__)
+        return Fix(action=f"Take {ctx.where(largest)} ({sizes[largest]:,} tokens) out of what loads at start")
+    return Fix(action="Make room: find what fills the context with /context and claude-audit session")
+
+
+def _every_request(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    text = "The cache was written and not read again {}"
+    if not any(gateway.is_base_url for gateway in ctx.setup.gateways):
+        action = "Find the proxy, plugin or wrapper that changes the start of every request, and stop it"
+        return _plain(text, rebuilds, action)
+    if has_behaviour(rebuilds[-1].request.version or "", "attribution-changes"):
+        return _attribution(ctx, _plain(text, rebuilds))
+    action = "Make the gateway send a session's requests unchanged, and all to one upstream account"
+    return _plain(text, rebuilds, action)
+
+
+def _attribution(ctx: Context, found: Diagnosis) -> Diagnosis:
+    """Such a client starts each request with a block that changes, which only Anthropic's host takes out."""
+    header = ctx.setup.chosen.get(Variable.ATTRIBUTION_HEADER)
+    if header and str(header.value).lower() in FALSE_WORDS:
+        return replace(found, cured=f"{Variable.ATTRIBUTION_HEADER} is now off")
+    if not ctx.setup.client.has("attribution-changes"):
+        return replace(found, cured="Claude Code has since been updated")
+    fix = as_cause(variable_fix(ctx, Variable.ATTRIBUTION_HEADER, "0"), found.usd, "counted")
+    return replace(found, evidence=f"Claude Code {ctx.setup.client.version} behind a gateway", fix=fix)
+
+
+def _old_client(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    mended_in = SPANS["loses-cache-at-new-turns"].ended
+    found = _plain(f"Claude Code before {mended_in} lost the cache by itself {{}}", rebuilds)
+    if not ctx.setup.client.has("loses-cache-at-new-turns"):
+        return replace(found, cured="it has since been updated")
+    return replace(found, fix=as_cause(Fix(needs=mended_in), found.usd))
+
+
+def _every_turn(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    action = "Turn off, one at a time, the hooks, plugins and proxies that act on each prompt"
+    if _can_update(ctx):
+        action = f"{UPDATE}; if it goes on, look at the hooks, plugins and proxies that act on each prompt"
+    return _plain("The cache was lost at nearly every new turn, {}", rebuilds, action)
+
+
+def _unknown(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    version = only_version(rebuilds)
+    is_still_in_use = version == ctx.setup.client.version and _can_update(ctx)
+    found = _plain(
+        "The cache was lost {} for no logged reason", rebuilds, UPDATE if is_still_in_use else None
+    )
+    return replace(found, evidence=joined(found.evidence, version and f"all on Claude Code {version}"))
+
+
+_DIAGNOSES: dict[str, Callable[[Context, list[Rebuild]], Diagnosis]] = {
+    "idle": _idle,
+    "tools": _tools,
+    "compaction": _compaction,
+    "version": _version,
+    "resume": _resume,
+    "history": _history,
+    "images": _images,
+    "prompt": _system_prompt,
+    "unknown": _unknown,
+    "every request": _every_request,
+    "old client": _old_client,
+    "every turn": _every_turn,
+}

@@ -1,0 +1,72 @@
+"""MCP servers that are loaded and never called."""
+
+import json
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from claude_audit.checker import AMBER, GREEN, RED, Context, Finding, Fix, McpServer, Saving, SetKey, Spend
+from claude_audit.checks.common import rule
+from claude_audit.checks.deferral import tool_count
+from claude_audit.claude_code.settings import Setting
+from claude_audit.domain import owners
+from claude_audit.spend.servers import carried
+from claude_audit.words import counted
+
+
+@rule
+def mcp_server_use(ctx: Context) -> Iterator[Finding]:
+    spend = ctx.analysis
+    if not spend:
+        return
+    loaded = [server for server in ctx.setup.mcp_servers if server.active and spend.sessions_with(server.id)]
+    for server in loaded:
+        yield _use(ctx, spend, server)
+    if not loaded:
+        yield ctx.finding(
+            GREEN, "The logs show no configured MCP server", counted(len(spend.sessions), "session")
+        )
+
+
+def _use(ctx: Context, spend: Spend, server: McpServer) -> Finding:
+    calls = spend.server_calls(server.id)
+    cost = carried(server, ctx.setup, spend).cost
+    sessions = counted(len(spend.sessions_with(server.id)), "session")
+    evidence = f"{ctx.where(server.origin)}, {tool_count(server)}, {sessions}"
+    may_hide_calls = any(problem.unread and problem.input == "logs" for problem in ctx.setup.problems)
+    if calls != 0 or may_hide_calls:
+        text = f"MCP server {server.name} has {counted(calls, 'call') if calls else 'UNKNOWN calls'}"
+        return ctx.finding(GREEN, text, evidence, subject=server.name, at=server.origin, cost=cost)
+    return ctx.finding(
+        RED if ctx.is_costly(cost.usd) else AMBER,
+        f"MCP server {server.name} is never called here",
+        evidence,
+        subject=server.name,
+        at=server.origin,
+        fix=replace(_removal(ctx, server), saving=Saving(cost.usd or 0, "counted"), tokens=cost.tokens),
+        cost=cost,
+    )
+
+
+def _removal(ctx: Context, server: McpServer) -> Fix:
+    is_used_elsewhere = ctx.machine is not None and ctx.machine.calls[owners.MCP + server.id] > 0
+    if server.scope == "project":
+        return _rejection(ctx, server)
+    if server.scope == "managed":
+        return Fix(action=f"Ask your administrator to remove {server.name} from {ctx.where(server.origin)}")
+    if server.scope == "local" or (server.scope == "user" and not is_used_elsewhere):
+        command = f"claude mcp remove {shlex.quote(server.name)} -s {server.scope}"
+        return Fix(action=f"Run {command}", trade_off="add it again where you need it")
+    return Fix(action=f"Turn {server.name} off for this project with /mcp")
+
+
+def _rejection(ctx: Context, server: McpServer) -> Fix:
+    """In the user's own file, so that the team keeps the server."""
+    key = Setting.DISABLED_MCPJSON_SERVERS
+    written = ctx.setup.chosen.get(key)
+    if written and written.origin.scope == "local":  # an edit would replace the list that is there
+        name = json.dumps(server.name, ensure_ascii=False)
+        return Fix(action=f'Add {name} to "{key}" in {ctx.where(written.origin)}')
+    path = ctx.setup.place.cwd / ".claude/settings.local.json"
+    return Fix(edits=(SetKey(path=path, key=(key.value,), value=[server.name]),))

@@ -1,0 +1,44 @@
+"""What carrying an MCP server's tools cost."""
+
+from typing import NamedTuple
+
+from claude_audit.claude_code.tools import MCP_PREFIX
+from claude_audit.domain.finding import Cost
+from claude_audit.domain.servers import McpServer
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import Spend
+from claude_audit.spend.carrying import Carrying, carriers
+
+
+class Carried(NamedTuple):
+    cost: Cost
+    deferral_saves: float = 0
+
+
+def carried(server: McpServer, setup: Setup, spend: Spend | None) -> Carried:
+    """Each session is priced as it ran: with the tools' names, or with their whole schemas."""
+    sessions = spend.sessions_with(server.id) if spend else []
+    offers = {session.setup.tools for session in sessions}
+    in_full = {offered for offered in offers if f'"{MCP_PREFIX}{server.id}__' in offered.schemas}
+    chains = (
+        [one for one in carriers(spend, server.scope) if one.session.setup.tools in offers] if offers else []
+    )
+    up_front = Carrying(one for one in chains if one.session.setup.tools in in_full)
+    deferred = Carrying(one for one in chains if one.session.setup.tools not in in_full)
+    names = setup.count(server.deferred_text or "")
+    schemas = setup.count(server.loaded_text or "") if in_full else 0
+    usd = (up_front.usd(schemas) or 0) + (deferred.usd(names) or 0)
+    return Carried(cost_of(usd, setup.server_tokens(server)), up_front.usd(max(0, schemas - names)) or 0)
+
+
+def cost_of(usd: float, tokens: int | None) -> Cost:
+    if usd:
+        return Cost(usd=usd, tokens=tokens, basis="measured")
+    return Cost(tokens=tokens, basis="counted" if tokens else None)
+
+
+def together(costs: list[Cost]) -> Cost:
+    """The tokens are known only if those of each server are."""
+    tokens = [cost.tokens for cost in costs if cost.tokens is not None]
+    all_known = len(tokens) == len(costs)
+    return cost_of(sum(cost.usd or 0 for cost in costs), (sum(tokens) or None) if all_known else None)
