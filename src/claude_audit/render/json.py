@@ -7,6 +7,7 @@ from claude_audit.domain.spend import CAUSES, Cause, Ledger, Spend, usd_of
 from claude_audit.render import schema
 from claude_audit.render.data import SCHEMA_VERSION, dump, instant, totals
 from claude_audit.render.json_setup import setup_of
+from claude_audit.spend.unlogged import unlogged_usd
 
 
 def render(report: Report) -> str:
@@ -25,7 +26,7 @@ def render(report: Report) -> str:
 
 def _leverage(report: Report) -> schema.Leverage:
     leverage = report.leverage
-    return schema.Leverage(rule=leverage.rule, text=leverage.text)
+    return schema.Leverage(rule=leverage.rule, subject=leverage.subject, text=leverage.text)
 
 
 def _usage(spend: Spend, setup: Setup) -> schema.Usage:
@@ -38,6 +39,7 @@ def _usage(spend: Spend, setup: Setup) -> schema.Usage:
         unpriced_models=spend.unpriced_models,
         newest_session=_newest_session(spend.newest) if spend.newest else None,
         rebuilds={cause: _rebuilds(spend, cause) for cause in CAUSES},
+        unlogged_usd=unlogged_usd(spend),
         by_source=spend.sources,
         by_trigger=spend.triggers,
         by_price=spend.premiums,

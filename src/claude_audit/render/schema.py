@@ -145,6 +145,7 @@ class Usage(Totals):
     unpriced_models: dict[str, int]
     newest_session: NewestSession | None
     rebuilds: dict[Cause, Rebuilds]
+    unlogged_usd: float | None = Field(description="The client's own totals, less the logged replies.")
     by_source: dict[str, float] = Field(description="What the tokens were. It adds up to `usd`.")
     by_trigger: dict[str, float] = Field(description="Who asked for the requests. It adds up to `usd`.")
     by_price: dict[str, float] = Field(description="The base price and each premium. It adds up to `usd`.")
@@ -171,6 +172,7 @@ class Base(Frozen):
 
 class Leverage(Frozen):
     rule: str | None
+    subject: str | None
     text: str
 
 
