@@ -1,127 +1,172 @@
-"""The report as one self-contained page."""
+"""The report as one self-contained page. Heights and widths are in percent of their chart."""
 
-from collections.abc import Callable
-from datetime import date
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
-from claude_audit.domain.bills import BILL_LINES
-from claude_audit.domain.logs import SHORT_ID
+from claude_audit.domain.bills import BILL_LINES, Bill
 from claude_audit.domain.report import Report
 from claude_audit.domain.spend import Ledger, Spend
+from claude_audit.render.labels import moment
 from claude_audit.render.rows import HEADERS, rows, title
 from claude_audit.render.text import plain
-from claude_audit.views import Grouping
-from claude_audit.views.usage import bills_of
-from claude_audit.words import counted, day, dollars, percent
+from claude_audit.views.page import Days, days_of, dearest_conversations, startup_parts
+from claude_audit.words import counted, day, dollars, listed, percent
 
 MOST_BARS = 12
 MOST_SESSIONS = 4
+MOST_CUT_OFFS = 6  # that are named below the chart
 CURVE_POINTS = 300
+FULL = 100
+
+
+class Bar(NamedTuple):
+    name: str
+    value: str
+    share: str
+    width: float
+
+
+class Slab(NamedTuple):
+    """One line of one day's bill."""
+
+    x: int
+    y: float
+    height: float
+    line: int
+    label: str
+
+
+class Mark(NamedTuple):
+    """A dashed line across a chart."""
+
+    x: float
+    label: str
+
+
+class TimeLine(NamedTuple):
+    """It is as many units wide as it has days."""
+
+    span: int
+    slabs: list[Slab]
+    marks: list[Mark]
+    cut_offs: str
+    peak: str
+    first: str
+    last: str
+
+
+class Curve(NamedTuple):
+    """One conversation's context."""
+
+    title: str
+    points: str
+    rebuilds: list[Mark]
+    peak: str
+    length: str
 
 
 def render(report: Report, unfold: bool) -> str:
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda v: plain(str(v)),
-    )
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-    analysis = report.analysis if report.analysis and report.analysis.bill.usd else None
-    dearest = sorted(analysis.of_kind("main"), key=lambda entry: -(entry.bill.usd or 0)) if analysis else []
-    return template.render(
+    """The table, and charts of what the logs show."""
+    spend = report.analysis if report.analysis and report.analysis.usd else None
+    startup = _bars(startup_parts(report.setup, report.analysis), "{:,.0f}".format)
+    conversations = dearest_conversations(spend, MOST_SESSIONS) if spend else []
+    return _template().render(
         title=title(report),
         headers=HEADERS,
         rows=rows(report, unfold),
         leverage=report.leverage.text,
-        startup=_bars(_startup(report), "{:,.0f}".format),
-        sources=_bars(analysis.sources, dollars) if analysis else [],
+        charts={"What fills the start-up context, in tokens": startup, **_views(spend)},
         lines=BILL_LINES,
-        days=_days(analysis) if analysis else None,
-        sessions=[_curve(entry) for entry in dearest[:MOST_SESSIONS]],
+        days=_time_line(days_of(spend, report.machine or spend)) if spend else None,
+        sessions=[_curve(conversation) for conversation in conversations],
         prices_dated=report.setup.catalog.dated,
         tokenizer=report.setup.tokenizer.name,
     )
 
 
-def _startup(report: Report) -> dict[str, float]:
-    setup = report.setup
-    parts: dict[str, float] = {
-        setup.place.show(path): tokens for path, tokens in setup.startup_tokens().items()
-    }
-    parts |= {
-        f"MCP server {s.name}": tokens
-        for s in setup.mcp_servers
-        if s.active and (tokens := setup.server_tokens(s))
-    }
-    newest = report.analysis and report.analysis.newest
-    if newest and (rest := newest.chain.requests[0].context - sum(parts.values())) > 0:
-        parts["the rest of the newest session's first request: system prompt, tools, prompt"] = rest
-    return parts
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: plain(str(value)),
+    )
+    return environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
 
 
-def _bars(values: dict[str, float], write: Callable[[float], str]) -> list[dict[str, Any]]:
-    items = sorted(values.items(), key=lambda item: -item[1])
-    if len(items) > MOST_BARS + 1:
-        items[MOST_BARS:] = [
-            (f"{len(items) - MOST_BARS:,} more", sum(value for _, value in items[MOST_BARS:]))
-        ]
-    whole, largest = sum(values.values()), max((value for _, value in items), default=0) or 1
-    return [
-        {
-            "name": name,
-            "value": write(value),
-            "share": percent(value, whole),
-            "width": round(100 * max(0, value) / largest, 1),
-        }
-        for name, value in items
-    ]
-
-
-def _days(analysis: Spend) -> dict[str, Any]:
-    bills = {
-        date.fromisoformat(name).toordinal(): bill for name, bill in bills_of(analysis, Grouping.DAY).items()
-    }
-    first, peak = min(bills), max(bill.usd or 0 for bill in bills.values())
-    bars = []
-    for ordinal, bill in bills.items():
-        top = 100.0
-        for line, usd in enumerate(bill.dollars):
-            top -= (height := 100 * usd / peak)
-            label = f"{date.fromordinal(ordinal)}: {BILL_LINES[line]} {dollars(usd)} of {dollars(bill.usd)}"
-            bars.append(
-                {
-                    "x": ordinal - first,
-                    "y": abs(round(top, 2)),
-                    "height": round(height, 2),
-                    "line": line,
-                    "label": label,
-                }
-            )
+def _views(spend: Spend | None) -> dict[str, list[Bar]]:
+    if not spend:
+        return {}
     return {
-        "bars": bars,
-        "span": max(bills) - first + 1,
-        "peak": dollars(peak),
-        "first": day(analysis.start),
-        "last": day(analysis.end),
+        "Cost by trigger: who asked for the requests": _bars(spend.triggers, dollars),
+        "Cost by source: what the tokens were": _bars(spend.sources, dollars),
+        "Cost by price: the base price, and each premium on it": _bars(spend.premiums, dollars),
     }
 
 
-def _curve(entry: Ledger) -> dict[str, Any]:
-    contexts = [r.context for r in entry.requests]
-    peak, last = max(r.context for r in entry.requests) or 1, max(1, len(contexts) - 1)
-    steps = sorted({*range(0, len(contexts), 1 + len(contexts) // CURVE_POINTS), len(contexts) - 1})
-    return {
-        "title": f"{entry.session.id[:SHORT_ID]} · {day(entry.session.end)} · {dollars(entry.bill.usd)}",
-        "points": " ".join(f"{100 * n / last:.2f},{100 - 100 * contexts[n] / peak:.2f}" for n in steps),
-        "rebuilds": [
-            {"x": round(100 * r.index / last, 2), "label": f"{r.cause}: {dollars(r.usd)}"}
-            for r in entry.rebuilds
-        ],
-        "peak": f"{peak:,} tokens",
-        "length": f"{counted(len(contexts), 'request')}, {counted(len(entry.rebuilds), 'rebuild')}",
-    }
+def _bars(values: dict[str, float], write: Callable[[float], str]) -> list[Bar]:
+    """The values come largest first."""
+    items = list(values.items())
+    rest = [value for _, value in items[MOST_BARS:]]
+    if len(rest) > 1:
+        items[MOST_BARS:] = [(f"{len(rest):,} more", sum(rest))]
+    whole = sum(values.values())
+    largest = max((value for _, value in items), default=0)
+    return [Bar(name, write(value), percent(value, whole), _scaled(value, largest)) for name, value in items]
+
+
+def _scaled(value: float, largest: float) -> float:
+    return round(FULL * max(0, value) / largest, 2) if largest > 0 else 0
+
+
+def _time_line(days: Days) -> TimeLine:
+    peak = max(bill.dollars.total for bill in days.bills.values())
+    start = datetime.combine(days.first, time.min)
+    return TimeLine(
+        span=(days.last - days.first).days + 1,
+        slabs=[slab for when, bill in days.bills.items() for slab in _slabs(when, bill, days.first, peak)],
+        marks=[Mark(_days_since(start, cut_off), f"Cut off: {moment(cut_off)}") for cut_off in days.cut_offs],
+        cut_offs=listed(map(moment, reversed(days.cut_offs)), MOST_CUT_OFFS),
+        peak=dollars(peak),
+        first=day(start.timestamp()),
+        last=day(datetime.combine(days.last, time.min).timestamp()),
+    )
+
+
+def _days_since(start: datetime, timestamp: float) -> float:
+    return round((datetime.fromtimestamp(timestamp) - start) / timedelta(days=1), 3)
+
+
+def _slabs(when: date, bill: Bill, first: date, peak: float) -> Iterator[Slab]:
+    stacked = 0.0
+    for line, usd in enumerate(bill.dollars):
+        stacked += usd
+        yield Slab(
+            x=(when - first).days,
+            y=_scaled(peak - stacked, peak),
+            height=_scaled(usd, peak),
+            line=line,
+            label=f"{when}: {BILL_LINES[line]} {dollars(usd)} of {dollars(bill.usd)}",
+        )
+
+
+def _curve(conversation: Ledger) -> Curve:
+    session = conversation.session
+    contexts = [request.context for request in conversation.requests]
+    peak = max(contexts)
+    last = len(contexts) - 1
+    stride = 1 + len(contexts) // CURVE_POINTS
+    indexes = [*range(0, last, stride), last]
+    rebuilds = conversation.rebuilds
+    return Curve(
+        title=f"{session.short_id} · {day(session.end)} · {dollars(conversation.bill.usd)}",
+        points=" ".join(f"{_scaled(at, last)},{_scaled(peak - contexts[at], peak)}" for at in indexes),
+        rebuilds=[Mark(_scaled(one.index, last), f"{one.cause}: {dollars(one.usd)}") for one in rebuilds],
+        peak=f"{peak:,} tokens",
+        length=f"{counted(len(contexts), 'request')}, {counted(len(rebuilds), 'rebuild')}",
+    )

@@ -9,6 +9,8 @@ import subprocess
 import pytest
 
 from scripts.generate_docs import EXAMPLE_ARGUMENTS
+from tests.limit_logs import DAY, HOUR, refuse
+from tests.log_builder import Log
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
@@ -32,7 +34,7 @@ def test_the_page_refers_to_nothing_outside(machine):
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 @pytest.mark.parametrize(
     ("arguments", "dark", "charts"),
-    [(EXAMPLE_ARGUMENTS, False, 6), ([], True, 0)],
+    [(EXAMPLE_ARGUMENTS, False, 8), ([], True, 0)],
     ids=["example", "no-logs-dark"],
 )
 def test_the_page_on_a_phone(machine, arguments, dark, charts):
@@ -55,3 +57,10 @@ def test_the_page_on_a_phone(machine, arguments, dark, charts):
     background = "rgb(17, 21, 27)" if dark else "rgb(255, 255, 255)"
     expected = {"overflow": 0, "ordered": True, "charts": charts, "requests": 0, "background": background}
     assert json.loads(re.search(r"\{.*\}", dom)[0]) == expected
+
+
+def test_the_page_has_the_three_views_and_marks_a_cut_off_at_its_time_of_day(machine):
+    log = refuse(Log().reply().reply(after=DAY), DAY + 2 * HOUR)  # at noon on the second day
+    page = machine.log(log).run("--format", "html").out
+    assert re.findall(r"<h2>Cost by (\w+)", page) == ["trigger", "source", "price", "day"]
+    assert re.findall(r'class="cut-off" x1="([\d.]+)"', page) == ["1.5"]
