@@ -135,32 +135,17 @@ def session(arguments: SessionArguments) -> Outcome:
     wanted = arguments.session_id
     options = replace(options_from(arguments), session=wanted, whole_machine=bool(wanted)).without_programs()
     with start_reading(options) as logs:
-        from claude_audit.domain.logs import newest_first
         from claude_audit.render.session import session_sheet
-        from claude_audit.spend.cuts import restart_of
-        from claude_audit.spend.ledger import whole_conversation
-        from claude_audit.words import listed
+        from claude_audit.views.session import find_session, session_view
 
         gathered = _gather(options, logs, "cache")
-    case = gathered.case
-    found = [
-        s
-        for s in newest_first(gathered.books.read if wanted else gathered.sessions)
-        if s.id.startswith(wanted)
-    ]
-    analysis = case.spend or case.machine
-    if not analysis or not found:
-        raise UsageError(
-            f"no session {f'starts with {wanted!r}' if wanted else 'log to read'}. Try --all-projects."
-        )
-    if wanted and len(ids := {session.id for session in found}) > 1 and wanted not in ids:
-        raise UsageError(f"{wanted!r} could be {listed(sorted(ids))}.")
-    entry = whole_conversation(next((s for s in found if s.id == wanted), found[0]), case.prices)
-    restart = restart_of(analysis, case.context("context-length").thresholds)
-    window = case.setup.compaction.window
-    return _shown(
-        session_sheet(entry, analysis, restart, window.value if window else None, console.width()), arguments
-    )
+    in_window = [session for session in gathered.sessions if session.start < options.window.end]
+    found = find_session(gathered.books.read if wanted else in_window, wanted)
+    if not found:
+        sought = f"starts with {wanted!r}" if wanted else "log to read"
+        raise UsageError(f"no session {sought}. {where_it_looked(options, logs.place)}")
+    view = session_view(found, gathered.books, gathered.case.context("context-length"))
+    return _shown(session_sheet(view, logs.place, console.width(), arguments.unfold), arguments)
 
 
 @takes(ExplainArguments)

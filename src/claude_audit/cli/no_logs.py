@@ -5,7 +5,7 @@ from math import inf
 from claude_audit.audit.options import Options
 from claude_audit.domain.place import Place
 from claude_audit.logs.project import PROJECTS
-from claude_audit.words import listed
+from claude_audit.words import joined, listed
 
 
 def where_it_looked(options: Options, place: Place) -> str:
@@ -19,4 +19,5 @@ def where_it_looked(options: Options, place: Place) -> str:
     if options.window.start > 0 or options.window.end < inf:
         sought += " within the window"
         wider.append("--since all")
-    return f"Looked in {looked_in} for {sought}. Try {' or '.join([*wider, '--logs PATH'])}."
+    to_try = joined(", ".join(wider), "--logs PATH", by=" or ")
+    return f"Looked in {looked_in} for {sought}. Try {to_try}."

@@ -12,7 +12,7 @@ from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Block, Sheet, Table, bar, figures
 from claude_audit.views import Grouping
 from claude_audit.views.usage import Runs, agents_of, amounts_of, bills_of, sessions_of, skills_of
-from claude_audit.words import dollars, duration, percent
+from claude_audit.words import counted, dollars, duration, percent
 
 MOST_ROWS = 25
 LINE_HEADERS = [line.removeprefix("cache ").upper() for line in BILL_LINES]
@@ -158,7 +158,7 @@ def _token_table(bills: list[tuple[str, Bill]], total: Bill) -> Table:
 
 def _left_out(rows: int) -> Iterator[str]:
     if rows:
-        yield f"The totals include {rows:,} cheaper ones (see --all)."
+        yield f"The totals include {counted(rows, 'cheaper one')} (see --all)."
 
 
 def _lines(bill: Bill) -> list[str]:

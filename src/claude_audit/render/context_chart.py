@@ -1,0 +1,53 @@
+"""Draws a conversation's context in block characters."""
+
+from itertools import batched
+from math import ceil
+
+from claude_audit.domain.spend import Ledger
+from claude_audit.render.sheet import EIGHTHS, Chart
+
+HEIGHT = 10
+LABEL_EVERY = 5  # rows
+NARROWEST = 10
+WIDEST = 120
+WIDEST_COLUMN = 4
+_PARTS_OF_A_CELL = " ▁▂▃▄▅▆▇█"
+
+
+def context_chart(conversation: Ledger, width: int) -> Chart:
+    """Where requests outnumber columns, a column shows the largest of its requests."""
+    contexts = [request.context for request in conversation.requests]
+    peak = max(contexts) or 1
+    margin = len(f"{peak:,}")
+    room = max(NARROWEST, min(width, WIDEST) - margin - len(" │"))
+    per_column = ceil(len(contexts) / room)
+    column_width = min(WIDEST_COLUMN, max(1, room // len(contexts)))
+    heights = [round(max(batch) * EIGHTHS * HEIGHT / peak) for batch in batched(contexts, per_column)]
+    lines = [
+        _scale(row, peak).rjust(margin + len(" │")) + _cells(heights, row, column_width)
+        for row in reversed(range(HEIGHT))
+    ]
+    rebuilt = {rebuild.index // per_column for rebuild in conversation.rebuilds}
+    lines.append(f"{0:>{margin}} └{_axis(len(heights), rebuilt, column_width)}")
+    lines.append(f"{'':>{margin}}  {_legend(conversation)}")
+    return Chart(lines)
+
+
+def _scale(row: int, peak: int) -> str:
+    level = row + 1
+    return "│" if level % LABEL_EVERY else f"{peak * level // HEIGHT:,} ┤"
+
+
+def _cells(heights: list[int], row: int, column_width: int) -> str:
+    filled = (min(EIGHTHS, max(0, height - EIGHTHS * row)) for height in heights)
+    return "".join(_PARTS_OF_A_CELL[eighths] * column_width for eighths in filled).rstrip()
+
+
+def _axis(columns: int, rebuilt: set[int], column_width: int) -> str:
+    marks = ("▲" if column in rebuilt else "─" for column in range(columns))
+    return "".join(mark.ljust(column_width, "─") for mark in marks)
+
+
+def _legend(conversation: Ledger) -> str:
+    legend = f"requests 1 to {len(conversation.requests):,}"
+    return f"{legend}, ▲ cache rebuilt" if conversation.rebuilds else legend
