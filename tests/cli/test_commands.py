@@ -37,6 +37,11 @@ def test_exit_status(machine, files, arguments, status):
         (["--only", "memroy"], "Did you mean 'memory'"),
         (["explain", "gatewy"], "Did you mean 'gateway'"),
         (["--since", "soon"], "--since takes"),
+        (["--until", "7d"], "--until takes"),
+        (["--until", "9999-12-31"], "--until takes"),
+        (["--since", "2026-12-02", "--until", "2026-12-01"], "must be earlier"),
+        (["compare", "yesterday"], "compare takes"),
+        (["compare", "2026-12-01", "--since", "2026-12-02"], "must lie between"),
         (["-C", "nowhere"], "is not a folder"),
         (["--logs", "nowhere"], "does not exist"),
         (["--claude-version", "new"], "takes a version"),
@@ -68,18 +73,19 @@ def test_logs_takes_several_paths_and_since_narrows_them(machine):
     ] == [2, 5, 5, 2]
 
 
-def test_a_session_is_found_by_the_start_of_its_id(machine):
-    machine.log(Log("abc", start=START - 90 * 86_400).repeat(2), Log("abd").repeat(3))
-    assert (machine.report("session")["id"], machine.report("session", "abc")["requests"]) == ("abd", 2)
-    assert "could be abc and abd" in machine.run("session", "ab").err
+def test_an_option_may_stand_before_the_command_and_the_later_one_wins(machine):
+    machine.write({"usage/a.jsonl": Log("a").reply(), "b.jsonl": Log("b").repeat(2)})
+    assert machine.report("--logs", "b.jsonl", "usage")["total"]["requests"] == 2
+    assert machine.report("--logs", "b.jsonl", "usage", "--logs", "usage")["total"]["requests"] == 1
 
 
-def test_days_are_local(machine):
-    machine.log(Log(start=START + 6 * 3600).reply())
-    assert [machine.report("usage", TZ=zone)["rows"][0]["name"] for zone in ("UTC", "JST-9")] == [
-        "2026-12-14",
-        "2026-12-15",
-    ]
+def test_explain_reads_no_logs_and_lists_the_thresholds_that_its_page_speaks_of(machine, monkeypatch):
+    monkeypatch.delattr("claude_audit.cli.commands.start_reading")
+    machine.write({".claude-audit.toml": "[rules.memory-file-size]\nmax_tokens = 8000"})
+    size = machine.run("explain", "memory-file-size").out
+    assert "max_tokens = 8000" in size
+    assert "costly_share" not in size
+    assert "costly_share = 0.1" in machine.run("explain", "cache-rebuild").out
 
 
 def test_claude_version_overrides_the_log(machine):

@@ -1,0 +1,76 @@
+"""usage-limit."""
+
+import pytest
+
+from tests.limit_logs import DAY, HOUR, agent, log_in, priced, refuse, spend
+from tests.log_builder import Log
+
+
+def row(machine, **env):
+    (finding,) = machine.findings("usage-limit", **env)
+    return finding
+
+
+def test_with_no_cut_off_it_yields_nothing(machine):
+    assert machine.findings("usage-limit") == []
+    assert machine.log(Log().repeat(3)).findings("usage-limit") == []
+
+
+def test_it_gives_the_local_time_and_the_cost_of_the_five_hours_before(machine):
+    log = Log()
+    for usd, at in [(8, HOUR - 1), (2, HOUR), (1, 6 * HOUR)]:
+        spend(log, usd, at)
+    spend(refuse(log, 6 * HOUR), 4, 6 * HOUR + 1)
+    finding = row(priced(machine).log(log), TZ="CET-1")
+    assert finding["severity"] == "AMBER"
+    assert finding["finding"] == "The plan cut work off on 14 Dec 2026 17:00"
+    assert finding["evidence"] == "5 h before: 100% your prompts; see claude-audit limits"
+    assert (finding["cost"]["usd"], finding["cost"]["of_usd"]) == (pytest.approx(3), pytest.approx(15))
+    assert finding["fix"] is None
+
+
+@pytest.mark.parametrize(
+    ("own", "agents", "shares", "has_fix"),
+    [
+        (19, 81, "81% general-purpose agents", True),
+        (50, 50, "50% your prompts, 50% general-purpose agents", True),
+        (51, 49, "51% your prompts, 49% general-purpose agents", False),
+        (80, 20, "80% your prompts, 20% general-purpose agents", False),
+        (81, 19, "81% your prompts", False),
+    ],
+)
+def test_it_names_the_large_triggers_and_has_a_fix_only_for_agents(machine, own, agents, shares, has_fix):
+    priced(machine).log(refuse(spend(Log(), own, 0), HOUR))
+    finding = row(agent(machine, "s1", "a1", "general-purpose", agents, 60))
+    assert finding["evidence"] == f"5 h before: {shares}; see claude-audit limits"
+    assert finding["fix_kind"] == ("downgrade" if has_fix else None)
+
+
+@pytest.mark.parametrize(("elsewhere", "is_named"), [(51, True), (49, False)])
+def test_a_cut_off_in_another_project_counts_and_names_it_if_it_filled_the_hours(
+    machine, elsewhere, is_named
+):
+    priced(machine).log(spend(Log(), 100 - elsewhere, 0))
+    log_in(machine, "~/other", refuse(spend(Log("o"), elsewhere, 60), HOUR))
+    assert (f"{elsewhere}% in ~/other" in row(machine)["evidence"]) == is_named
+
+
+def test_several_cut_offs_share_one_row_and_the_last_is_explained(machine):
+    log = refuse(spend(Log(), 1, 0), HOUR)
+    refuse(spend(log, 2, DAY), DAY + 2 * HOUR)
+    finding = row(priced(machine).log(log))
+    assert finding["finding"] == "The plan cut work off 2 times: 15 Dec 2026 12:00 and 14 Dec 2026 11:00"
+    assert finding["cost"]["usd"] == pytest.approx(2)
+
+
+def test_agents_that_left_no_log_are_counted(machine):
+    log = spend(Log(), 1, 0, tool=("Agent", {}))
+    refuse(spend(log, 1, 60, tool=("Agent", {})), HOUR)
+    agent(priced(machine).log(log), "s1", "a1", "Explore", 0.1, 90)
+    assert ", and 1 unlogged agent;" in row(machine)["evidence"]
+
+
+def test_a_cut_off_with_nothing_before_it_says_so(machine):
+    finding = row(priced(machine).log(refuse(spend(Log(), 1, 0), DAY)))
+    assert finding["evidence"].startswith("no request was logged here")
+    assert finding["cost"]["usd"] is None

@@ -1,0 +1,65 @@
+"""claude-audit projects."""
+
+from pytest import approx
+
+from tests.limit_logs import DAY, HOUR, log_in, priced, refuse, spend
+from tests.log_builder import Log
+from tests.machine import slug
+
+BIG = "- Keep every migration reversible.\n" * 700
+
+
+def projects(machine, *arguments):
+    rows = machine.report("projects", *arguments)["projects"]
+    return {row["path"].removeprefix(f"{machine.home}/"): row for row in rows}
+
+
+def test_each_is_judged_against_its_own_setup_and_a_gone_one_keeps_its_spend(machine):
+    priced(machine).write({"~/big/CLAUDE.md": BIG}).log(spend(Log("a"), 1))
+    log_in(machine, "~/big", spend(Log("b"), 3))
+    log_in(machine, "~/gone", spend(Log("c"), 6))
+    rows = projects(machine)
+    assert list(rows) == ["gone", "big", "code/proj"]
+    assert [row["share"] for row in rows.values()] == approx([0.6, 0.3, 0.1])
+    assert [row["reds"] for row in rows.values()] == [None, 1, 0]
+    assert rows["big"]["startup_tokens"] > 5000 > rows["code/proj"]["startup_tokens"]
+    assert rows["big"]["highest_leverage"]["rule"] == "memory-file-size"
+
+
+def test_subfolders_and_worktrees_belong_to_their_project_and_neighbours_do_not(machine):
+    machine.commit({"src/x": ""}).git("worktree", "add", "-q", str(machine.path("~/tree")))
+    machine.write({"~/plain/sub/x": "", "~/code/proj-two/x": ""})
+    folders = ["src", "removed", "~/tree", "~/plain", "~/plain/sub", "~/code/proj-two", "~/code", "~/"]
+    for number, folder in enumerate(folders):
+        log_in(machine, folder, Log(f"s{number}").reply())
+    sessions = {name: row["sessions"] for name, row in projects(machine).items()}
+    assert sessions == {"code/proj": 3, "plain": 2, "code/proj-two": 1, "code": 1, str(machine.home): 1}
+
+
+def test_a_moved_projects_logs_follow_it(machine):
+    machine.write({f"~/.claude/projects/{slug(machine.cwd)}/old.jsonl": Log("old", "/was/here").reply()})
+    assert list(projects(machine)) == ["code/proj"]
+
+
+def test_what_is_the_users_shows_once_and_the_crontab_is_read_once(machine):
+    crontab = '#!/bin/sh\necho run >> {ROOT}/runs\necho "0 */2 * * * claude -p x"\n'
+    machine.write({"~/.claude/CLAUDE.md": BIG, "~/other/x": "", "/bin/crontab": crontab})
+    log_in(machine.log(refuse(Log("a").reply(), HOUR)), "~/other", Log("b").reply())
+    report = machine.report("projects")
+    shared = [(finding["rule"], finding["projects"]) for finding in report["user_findings"]]
+    assert {("memory-file-size", 2), ("schedule-interval", 2), ("usage-limit", 2)} <= set(shared)
+    assert len(shared) == len(set(shared))
+    assert [project["reds"] for project in report["projects"]] == [0, 0]
+    assert machine.path("/runs").read_text() == "run\n"
+
+
+def test_the_window_is_the_same_from_any_folder(machine):
+    log_in(machine.log(spend(Log("a"), 1, 0)), "~/other", spend(Log("b"), 1, 30 * DAY + HOUR))
+    assert list(projects(machine)) == list(projects(machine, "-C", machine.home)) == ["other"]
+
+
+def test_a_wrong_config_costs_only_its_own_project(machine):
+    machine.write({"~/other/.claude-audit.toml": "typo = 1"}).log(Log("a").reply())
+    rows = projects(log_in(machine, "~/other", Log("b").reply()))
+    assert "typo" in rows["other"]["not_judged"]
+    assert rows["code/proj"]["reds"] == 0
