@@ -102,6 +102,7 @@ def test_new_files_collide_with_nothing(shop):
     [
         ("構成 / 一覧", "構成-一覧.md"),
         ("../../x", "x.md"),
+        ("The orders and the queue that feeds them", "the-orders-and-the-queue-that.md"),
         ("🎉", "section.md"),
         ("CLAUDE", "claude-notes.md"),
     ],
@@ -202,3 +203,9 @@ def test_the_total_takes_moves_across_files(machine):
     (finding,) = machine.flagged("memory-total-size")
     assert finding["fix"].startswith('Move "Parts" and 1 more section out of a.md and b.md, as')
     follow(machine, "memory-total-size")
+
+
+def test_a_plan_that_stays_in_the_amber_band_says_so(shop):
+    shop.write({"CLAUDE.md": page("- Never guess.\n" * 400, section("Parts", table(12)))})
+    shop.write(limits(memory_file_size=shop.report("memory")["tokens"]))
+    assert shop.flagged(RULE)[0]["trade_off"].endswith("still close to the limit")

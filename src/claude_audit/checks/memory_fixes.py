@@ -42,6 +42,7 @@ class MemoryFixes:
         return self.planner.plan(self._ctx.setup.startup_memory, limits, each=self._file_limits)
 
     def for_file(self, file: MemoryFile) -> Fix:
+        """The fix for one file that is over its limit, or close to it."""
         plan = self.planner.plan([file], self._file_limits)
         return (
             self._moving(plan) if plan.moves else self._shortening(file, plan.tokens - self._file_limits.aim)
@@ -84,7 +85,7 @@ class MemoryFixes:
 
     def _plan_words(self, moves: Sequence[Move]) -> str:
         if len(moves) == 1:
-            return move_words(self._ctx, moves[0])
+            return _move_words(self._ctx, moves[0])
         imports = [self._ctx.where(move.source) for move in moves if move.kind == "import"]
         sections = [move for move in moves if move.kind != "import"]
         steps = []
@@ -96,7 +97,7 @@ class MemoryFixes:
         return f"{', and '.join(steps)}, as `claude-audit memory` lists"
 
 
-def move_words(ctx: Context, move: Move) -> str:
+def _move_words(ctx: Context, move: Move) -> str:
     """One move, in words that are enough to make it."""
     edit = move.edit
     if move.kind == "import":
@@ -118,4 +119,7 @@ def _headings(moves: Sequence[Move]) -> str:
 def _what_is_left(plan: MemoryPlan) -> str:
     if plan.shortfall:
         return f"still {counted(plan.shortfall, 'token')} too many: shorten the rest yourself"
+    was_within_limit = plan.tokens <= plan.limits.limit
+    if was_within_limit and plan.tokens_after > plan.limits.aim:
+        return f"{counted(plan.tokens_after, 'token')} stay, which is still close to the limit"
     return f"{counted(plan.tokens - plan.tokens_after, 'token')} then load only on demand"

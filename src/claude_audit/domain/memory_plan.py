@@ -53,17 +53,18 @@ class Move(Struct, frozen=True, kw_only=True):
 
 
 class MemoryPlan(Struct, frozen=True):
-    """The moves that bring some files from `tokens` down to `limit`, or as near as is safe."""
+    """The moves that bring some files from `tokens` down to `limits`, or as near as is safe."""
 
     tokens: int
-    limit: int
+    limits: Limits
     moves: tuple[Move, ...] = ()
 
     @property
     def tokens_after(self) -> int:
+        """What still loads at start after the moves."""
         return max(0, self.tokens - sum(move.shrinks_by for move in self.moves))
 
     @property
     def shortfall(self) -> int:
         """What is still over the limit after the moves."""
-        return max(0, self.tokens_after - self.limit)
+        return max(0, self.tokens_after - self.limits.limit)

@@ -74,10 +74,12 @@ def is_log(name: str, lines: Sequence[Line]) -> bool:
 
 
 def announces_rules(heading: str) -> bool:
+    """Whether a heading or a file name says that rules follow."""
     return bool(vocabulary.RULES_HEADING.search(heading.replace("_", " ")))
 
 
 def is_order(line: Line) -> bool:
+    """Whether a line tells its reader what to do. In code, only a loud order counts."""
     if _is_loud(line):
         return True
     return line.kind in ("text", "heading") and bool(vocabulary.ORDER.search(line.text))

@@ -16,6 +16,8 @@ _DIVIDER = re.compile(r"[\s*_=-]*")
 
 
 class Line(NamedTuple):
+    """One line of a file, and what Markdown makes of it."""
+
     kind: LineKind
     text: str
 
@@ -31,6 +33,8 @@ class Section(NamedTuple):
 
 
 class Outline(NamedTuple):
+    """A file's lines, and its outermost sections."""
+
     lines: list[Line]
     sections: tuple[Section, ...]
 

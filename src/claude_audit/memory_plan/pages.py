@@ -11,13 +11,15 @@ from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.bonds import Bonds
 from claude_audit.memory_plan.outline import Line, Outline, Section, read_outline
 
-LONGEST_OUTLINED = 1_000_000  # characters: no move of sections would save a longer file
+LONGEST_OUTLINED = 400_000  # characters: each level of sections is graded and counted, which takes time
 MOST_SECTIONS = 2_000
 
 _IMPORT = re.compile(r"(?<![\w\\])@((?:\\ |[^\s\\#*|`<\]]){1,500})")
 
 
 class ImportLine(NamedTuple):
+    """A line that imports a file."""
+
     number: int  # from 0
     target: Path
 
@@ -35,6 +37,7 @@ class Page(NamedTuple):
         return self.file.real or self.file.path
 
     def has_import_in(self, section: Section) -> bool:
+        """Moving such a section would take the imported file out of start-up with it."""
         return any(section.start <= line.number < section.end for line in self.imports)
 
 

@@ -36,7 +36,7 @@ class Planner:
                 chosen += self._choose([file], each, [])
         chosen = self._choose(files, limits, chosen)
         moves = sorted((option.move for option in chosen), key=lambda move: -move.tokens)
-        return MemoryPlan(self._tokens(files), limits.limit, tuple(moves))
+        return MemoryPlan(self._tokens(files), limits, tuple(moves))
 
     def _choose(self, files: Sequence[MemoryFile], limits: Limits, chosen: list[_Option]) -> list[_Option]:
         """What moves less readily is taken only to get under the limit itself."""

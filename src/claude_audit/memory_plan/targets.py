@@ -58,6 +58,7 @@ class Targets:
         return self._place.cwd / CLAUDE_FOLDER / RULES_FOLDER
 
     def new_file(self, folder: Path, heading: str) -> Path:
+        """A free name in `folder`, made from a heading."""
         stem = _file_stem(heading)
         candidates = (folder / _numbered(stem, number) for number in count(1))
         path = next(path for path in candidates if _comparable(path) not in self._taken)
@@ -92,7 +93,9 @@ def link_note(text: str, source: Path, target: Path) -> str:
 
 def _file_stem(heading: str) -> str:
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading).lower())
-    stem = "-".join(words)[:LONGEST_NAME].rstrip("-") or "section"
+    stem = "-".join(words) or "section"
+    if len(stem) > LONGEST_NAME:
+        stem = stem[:LONGEST_NAME].rsplit("-", 1)[0]
     return f"{stem}-notes" if stem in RESERVED_NAMES else stem
 
 

@@ -85,6 +85,8 @@ def _plan(view: MemoryView) -> Iterator[str]:
         yield "Memory is well within its limits. This could still load on demand:"
     for move in sorted(plan.moves, key=lambda move: (move.edit.path, -move.edit.first_line)):
         yield _step(view.setup.place, move)
+    if any(move.kind == "file" for move in plan.moves):
+        yield "Where a section goes to docs/, leave a line that names its new file, without an @."
     yield f"At start: {plan.tokens:,} tokens now, {plan.tokens_after:,} after the moves."
 
 
@@ -99,7 +101,7 @@ def _step(place: Place, move: Move) -> str:
     step = f"Move {headings} ({size}, {file}:{edit.first_line}-{edit.last_line}) to {place.show(edit.to)}"
     if move.scope:
         return f'{step}, with paths: "{move.scope.pattern}" in its frontmatter.'
-    return f"{step}. Leave a line that names that file, without an @."
+    return f"{step}."
 
 
 def _shortfalls(view: MemoryView) -> Iterator[str]:

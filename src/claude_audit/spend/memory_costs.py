@@ -56,6 +56,7 @@ class MemoryCosts:
         return _cost(sum(part.tokens for part in parts), usd)
 
     def of_part(self, part: Part) -> Cost:
+        """What carrying a part of a file cost."""
         return _cost(part.tokens, self._usd_of(part))
 
     def saving(self, parts: Sequence[Part]) -> Saving | None:

@@ -10,11 +10,15 @@ from claude_audit.memory_plan.pages import outline_of
 
 
 class SectionSize(NamedTuple):
+    """A section with its subsections."""
+
     heading: str
     tokens: int
 
 
 class FileSize(NamedTuple):
+    """A memory file, broken down."""
+
     file: MemoryFile
     tokens: int | None  # None: it was not read
     sections: list[SectionSize]  # in the order of the file
@@ -22,6 +26,8 @@ class FileSize(NamedTuple):
 
 
 class MemoryView(NamedTuple):
+    """Every memory file in the order of loading, and one plan for them all."""
+
     setup: Setup
     files: list[FileSize]
     plan: MemoryPlan
