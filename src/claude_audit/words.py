@@ -32,7 +32,7 @@ def counted(number: float, noun: str, plural: str = "") -> str:
 
 
 def times(number: int) -> str:
-    return "once" if number == 1 else f"{number:,} times"
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
 
 
 def duration(seconds: float) -> str:
@@ -48,6 +48,16 @@ def day(time: float) -> str:
     """In local time, such as "3 Dec 2026"."""
     moment = datetime.fromtimestamp(time)
     return f"{moment.day} {moment:%b %Y}"
+
+
+def date_span(start: float, end: float) -> str:
+    """Such as "3 Nov to 2 Dec 2026", or one day."""
+    first = day(start)
+    last = day(end)
+    if first == last:
+        return last
+    same_year = f" {datetime.fromtimestamp(end).year}"
+    return f"{first.removesuffix(same_year)} to {last}"
 
 
 def clock(time: float) -> str:

@@ -17,6 +17,7 @@ from claude_audit.collect.schedulers import read_jobs
 from claude_audit.collect.settings import exported_at, read_settings
 from claude_audit.collect.tree import read_tree
 from claude_audit.domain.document import Document
+from claude_audit.domain.listings import Agent, Skill
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.domain.origin import Origin
 from claude_audit.domain.place import Place
@@ -67,7 +68,8 @@ def collect_facts(files: Files, place: Place, options: Options) -> Facts:
     style = collect.run("skills", listings.style)
     servers = collect.run("servers", lambda: read_servers(files, place, settings, plugins)) or []
     changed = dict(files.changed)  # scripts and schedules have no bearing on what a session loads
-    hooks = collect.run("hooks", lambda: list(read_hooks(files, place, settings, plugins))) or []
+    owners: list[Skill | Agent] = [*skills, *agents]  # their frontmatter may hold hooks
+    hooks = collect.run("hooks", lambda: list(read_hooks(files, place, settings, plugins, owners))) or []
     crontab = None if options.other_home else Programs(options.environment)
     jobs = collect.run("jobs", lambda: list(read_jobs(files, place, settings, crontab, options.now))) or []
     return Facts(

@@ -28,6 +28,7 @@ from claude_audit.words import counted, day, joined, listed
 
 STATES = {True: "ACTIVE", False: "NOT ACTIVE", None: "UNKNOWN"}
 GATEWAY_CURES = ("gateway", "old-gateway")
+MOST_NAMED = 3
 ALWAYS_LOAD = "alwaysLoad"
 
 
@@ -77,7 +78,9 @@ def _servers(ctx: Context, active: list[McpServer]) -> str:
     if not active:
         calls = _mcp_calls(ctx)
         return f"0 MCP servers, but {counted(calls, 'MCP call')} in the logs" if calls else "0 MCP servers"
-    servers = listed((f"{server.name} ({tool_count(server)})" for server in active), most=2)
+    servers = listed(f"{server.name} ({tool_count(server)})" for server in active)
+    if len(active) > MOST_NAMED:
+        servers = f"{len(active):,} MCP servers, led by {active[0].name} ({tool_count(active[0])})"
     seen = max(server.seen or 0 for server in active)
     return f"{servers}, on {day(seen)}" if seen else servers
 

@@ -7,7 +7,7 @@ from claude_audit.checks.edits import ttl_fix
 from claude_audit.claude_code.variables import Variable
 from claude_audit.domain.origin import SHELL
 from claude_audit.spend.fires import Fires
-from claude_audit.spend.replay import on_each_ttl
+from claude_audit.spend.ttl import saving_on_next_model
 
 HOUR = f"{Variable.PROMPT_CACHE_TTL}=1h"
 DEARER_WRITES = "cache writes then cost 60% more"
@@ -59,8 +59,8 @@ def _hour_in_settings(ctx: Context, fires: Fires) -> Fix | None:
     fix = replace(ttl_fix(ctx, "1h"), trade_off=DEARER_WRITES)
     if not (ctx.analysis and fires.usd):
         return fix
-    bills = on_each_ttl(ctx.analysis.of_kind("main"))
-    saved = bills["5m"] - bills["1h"]
+    conversations = ctx.analysis.of_kind("main")
+    saved = saving_on_next_model(conversations, ctx.setup.model.value, ctx.prices, "5m", "1h").usd
     return replace(fix, saving=Saving(saved, "replayed")) if _is_enough(saved, fires) else None
 
 

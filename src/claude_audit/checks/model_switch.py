@@ -24,7 +24,7 @@ def model_switch(ctx: Context) -> Iterator[Finding]:
         else:
             yield _by_hand(ctx, reason, groups[reason], severity)
     if not ctx.setup.switches:
-        yield ctx.finding(GREEN, "No setting switches the model by itself", "0 modes", headline=True)
+        yield ctx.finding(GREEN, "No setting switches the model", "0 modes", headline=True)
 
 
 def _mode(ctx: Context, mode: Switch, rebuilds: list[Rebuild], severity: Severity) -> Finding:

@@ -45,40 +45,32 @@ def _can_update(ctx: Context) -> bool:
 
 
 def _idle(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
-    still_lost = [rebuild for rebuild in rebuilds if not _is_cured(ctx, rebuild)]
+    whose: Whose = "main" if rebuilds[0].in_conversation else "subagent"
+    lifetime = TTL_SECONDS.get(in_force(ctx, whose).value or "", 0)
+    still_lost = [rebuild for rebuild in rebuilds if rebuild.gap > lifetime]
     shown = still_lost or rebuilds
     ttls = listed(sorted({rebuild.ttl for rebuild in shown}, reverse=True))
+    cache = "The cache" if whose == "main" else "Subagents' caches"
     return Diagnosis(
-        text=f"The cache expired during {counted(len(shown), 'break')}",
+        text=f"{cache} expired during {counted(len(shown), 'break')}",
         evidence=f"median break {duration(median(rebuild.gap for rebuild in shown))}, TTL {ttls}",
         usd=usd_of(shown),
-        fix=_idle_fix(ctx, shown),
+        fix=_idle_fix(ctx, whose, shown),
         cured="" if still_lost else "the TTL is now 1h",
     )
 
 
-def _whose(rebuild: Rebuild) -> Whose:
-    return "main" if rebuild.in_conversation else "subagent"
-
-
-def _is_cured(ctx: Context, rebuild: Rebuild) -> bool:
-    """By a setting. A TTL that is only read off the newest log may be 5m again in the next."""
-    ttl = in_force(ctx, _whose(rebuild))
-    return ttl.origin.is_chosen and rebuild.gap <= TTL_SECONDS.get(ttl.value or "", 0)
-
-
-def _idle_fix(ctx: Context, rebuilds: list[Rebuild]) -> Fix:
+def _idle_fix(ctx: Context, whose: Whose, rebuilds: list[Rebuild]) -> Fix:
     assert ctx.analysis
-    in_conversation = [rebuild for rebuild in rebuilds if rebuild.in_conversation]
-    whose: Whose = "main" if usd_of(in_conversation) >= usd_of(rebuilds) / 2 else "subagent"
-    if in_force(ctx, whose).value == "5m" and (better := better_ttl(ctx, whose)):
+    ttl = in_force(ctx, whose).value
+    if ttl == "5m" and (better := better_ttl(ctx, whose)):
         return better.fix
     if whose == "subagent":
         action = "Give subagents no long waits: leave slow builds and tests to the conversation"
-        return as_cause(Fix(action=action), usd_of(rebuilds) - usd_of(in_conversation))
-    lifetime = duration(TTL_SECONDS[in_conversation[-1].ttl])
+        return as_cause(Fix(action=action), usd_of(rebuilds))
+    lifetime = duration(TTL_SECONDS.get(ttl or "", TTL_SECONDS[rebuilds[-1].ttl]))
     fix = Fix(action=f"Run /compact before a break of over {lifetime}, or /clear after it")
-    return as_cause(fix, lost_history_usd(ctx.analysis, in_conversation))
+    return as_cause(fix, lost_history_usd(ctx.analysis, rebuilds))
 
 
 def _tools(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
@@ -188,6 +180,7 @@ def _unknown(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
 
 _DIAGNOSES: dict[str, Callable[[Context, list[Rebuild]], Diagnosis]] = {
     "idle": _idle,
+    "in subagents": _idle,
     "tools": _tools,
     "compaction": _compaction,
     "version": _version,

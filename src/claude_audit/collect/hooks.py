@@ -10,7 +10,6 @@ from claude_audit.claude_code.variables import API_CREDENTIALS, Variable
 from claude_audit.collect.commands import claude
 from claude_audit.collect.commands.trace import Trace
 from claude_audit.collect.hook_entries import Entry, hook_entries, malformed_guard
-from claude_audit.collect.listings import Listings
 from claude_audit.collect.plugins import Plugin
 from claude_audit.collect.shell import Tracer
 from claude_audit.domain.hooks import Hook, fingerprint
@@ -44,22 +43,13 @@ def read_hooks(
     place: Place,
     settings: Settings,
     plugins: list[Plugin],
-    owners: Iterable[Skill | Agent] | None = None,
+    owners: Iterable[Skill | Agent],
 ) -> Iterator[Hook]:
-    """Every configured hook. Pass the skills and agents as `owners`, or they are read again."""
-    if owners is None:
-        owners = _skills_and_agents(files, Listings(files, place, settings, plugins))
+    """Every configured hook, with those in the frontmatter of the `owners`."""
     tracer = Tracer(files, place)
     for entry in hook_entries(files, settings, plugins, owners):
         trace = _trace(tracer, place, entry)
         yield _hook(files, entry, trace, enabled=_is_enabled(settings, entry.origin.scope))
-
-
-def _skills_and_agents(files: Files, listings: Listings) -> list[Skill | Agent]:
-    reported = len(files.problems)
-    owners: list[Skill | Agent] = [*listings.skills(), *listings.agents()]
-    del files.problems[reported:]  # their own collectors have reported these
-    return owners
 
 
 def _is_enabled(settings: Settings, scope: Scope | None) -> bool:

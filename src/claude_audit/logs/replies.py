@@ -1,6 +1,7 @@
 """Turns a reply's usage into a request."""
 
 import re
+from functools import lru_cache
 
 import msgspec
 
@@ -8,6 +9,7 @@ from claude_audit.claude_code.records import Attachment, Iteration, Message, Rec
 from claude_audit.domain.events import LimitHit
 from claude_audit.domain.logs import Chain, ChainKind, Request, Surcharge
 from claude_audit.formats.loose import dig, typed
+from claude_audit.formats.plain_paths import is_plain_model_id
 from claude_audit.logs.values import as_name, part_decoder, stamp, time_of
 
 _ADVISOR_PASS = "advisor_message"
@@ -32,7 +34,7 @@ def request_of(record: Record, reply_id: str | None, model: str | None, usage: U
         # The three input figures tell replies apart where a gateway reuses one id.
         key=f"{reply_id or time}:{uncached}:{write}:{read}",
         time=time,
-        model=model or "unknown",
+        model=_model_id(model),
         input=uncached,
         write=write,
         write_1h=min(write_1h, write) if write_1h else 0,
@@ -46,6 +48,11 @@ def request_of(record: Record, reply_id: str | None, model: str | None, usage: U
         version=record.version,
         branch=record.git_branch,
     )
+
+
+@lru_cache(maxsize=64)
+def _model_id(logged: str | None) -> str:
+    return logged if logged and is_plain_model_id(logged) else "unknown"
 
 
 def _surcharges(usage: Usage) -> tuple[Surcharge, ...]:

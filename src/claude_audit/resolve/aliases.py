@@ -20,6 +20,9 @@ from claude_audit.domain.client import Client
 from claude_audit.domain.logs import Session
 from claude_audit.domain.origin import Sourced
 from claude_audit.domain.settings import Settings
+from claude_audit.formats.plain_paths import is_plain_model_id
+
+NO_MODEL_ID = "UNKNOWN"  # for text that stands where a model would, and may be a secret
 
 
 class Situation:
@@ -46,7 +49,8 @@ class Situation:
         alias = self._alias(bare(name), planning)
         is_alias = alias != DEFAULT_ALIAS and alias in self.catalog.aliases[self.provider.value]
         model = self._target(alias) if is_alias else bare(name)
-        return str(self.settings.value(Setting.MODEL_OVERRIDES, model) or model)
+        sent = str(self.settings.value(Setting.MODEL_OVERRIDES, model) or model)
+        return sent if is_plain_model_id(sent) else NO_MODEL_ID
 
     def allows(self, name: str) -> bool:
         """Claude Code passes over a choice that `availableModels` does not list."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.tools import TOOL_SEARCH
 from claude_audit.claude_code.variables import FALSE_WORDS, Variable
+from claude_audit.claude_code.versions import has_behaviour
 from claude_audit.domain.origin import DEFAULT, Origin, Sourced
 from claude_audit.domain.setup import Deferral, DeferralCure, Gateway
 from claude_audit.resolve.aliases import Situation
@@ -90,9 +91,10 @@ def _by_version(situation: Situation, base_url: Origin | None) -> Deferral:
 def _on_an_early_client(situation: Situation) -> Deferral:
     """The newest log that used an MCP tool or searched for one shows what this client does."""
     client = situation.client
-    reason = f"Claude Code {client.version} defers tools only past a size"
+    reason = f"{client.version} defers only a long list of tools"
     for session in situation.sessions:
-        if session.setup.deferral is not None and session.conversation[-1].version == client.version:
+        is_early = has_behaviour(session.conversation[-1].version or "", "deferral-is-not-logged")
+        if is_early and session.setup.deferral is not None:
             return Deferral(session.setup.deferral, session.origin, reason, "upgrade")
     if client.has("deferral-only-past-a-size"):
         return Deferral(None, client.origin, reason, "upgrade")

@@ -8,9 +8,7 @@ from claude_audit.domain import owners
 from claude_audit.domain.spend import Spend
 from claude_audit.spend.sources import Piece, pieces
 
-# These can come too often. Calls to a server or a tool are the work itself, and can only be too large.
-REPEATABLE = (owners.FILE, owners.MEMORY, owners.SKILL, owners.REMINDER, owners.IMAGES)
-NAMED = (*REPEATABLE, owners.MCP, owners.TOOL)
+NAMED = (owners.FILE, owners.MEMORY, owners.SKILL, owners.REMINDER, owners.IMAGES, owners.MCP, owners.TOOL)
 
 
 class LargeSource(NamedTuple):
@@ -41,11 +39,13 @@ def large_sources(spend: Spend, thresholds: Mapping[str, float]) -> list[LargeSo
 
 
 def _wasteful(name: str, all_pieces: list[Piece], thresholds: Mapping[str, float]) -> list[Piece]:
-    if name.startswith(REPEATABLE) and len(all_pieces) >= thresholds["many_times"]:
-        return all_pieces
-    least = thresholds["large_result_tokens" if name.startswith(owners.MCP) else "large_tokens"]
-    large = [piece for piece in all_pieces if piece.tokens >= least]
+    large = [piece for piece in all_pieces if piece.tokens >= thresholds["large_tokens"]]
+    sizeable = [piece for piece in all_pieces if piece.tokens >= thresholds["sizeable_tokens"]]
+    if name.startswith(owners.MCP):
+        return sizeable
     if name.startswith(owners.TOOL):
         # Growth that a tool's own bytes cannot hold came from something that the log does not show.
         return [piece for piece in large if piece.arrival.size >= piece.tokens]
-    return large
+    # Short reads of the file that is being worked on are the work itself.
+    repeats = sizeable if name.startswith(owners.FILE) else all_pieces
+    return repeats if len(repeats) >= thresholds["many_times"] else large

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from claude_audit.claude_code.versions import has_behaviour, printable_version
 from claude_audit.domain.spend import Ledger, Rebuild, Spend, usd_of
 
-type Pattern = Literal["every request", "old client", "every turn", "none"]
+type Pattern = Literal["every request", "old client", "every turn", "in subagents", "none"]
 
+UNEXPLAINED = ("unknown", "prompt")  # that the system prompt changed does not say why
 LEAST_FOR_A_PATTERN = 4
 USUAL_SHARE = 0.5  # of the requests or turns that could have missed
 THRASHING_EVERY = 20  # requests between compactions, or fewer
@@ -94,17 +95,17 @@ def losses(spend: Spend) -> dict[Loss, list[Rebuild]]:
     """The rebuilds outside scheduled turns, by what they have in common."""
     groups: dict[Loss, list[Rebuild]] = {}
     for ledger in spend.ledgers:
-        unexplained = []
-        for rebuild in ledger.rebuilds:
-            if rebuild.request.job:
-                continue
-            if rebuild.cause in ("unknown", "prompt"):
-                unexplained.append(rebuild)
-            else:
-                groups.setdefault(Loss(rebuild.cause), []).append(rebuild)
-        if unexplained:
-            pattern = pattern_of(ledger, unexplained)
-            for rebuild in unexplained:
-                loss = Loss(rebuild.cause) if pattern == "none" else Loss("unknown", pattern)
-                groups.setdefault(loss, []).append(rebuild)
+        rebuilds = [rebuild for rebuild in ledger.rebuilds if not rebuild.request.job]
+        unexplained = [rebuild for rebuild in rebuilds if rebuild.cause in UNEXPLAINED]
+        pattern = pattern_of(ledger, unexplained) if unexplained else "none"
+        for rebuild in rebuilds:
+            groups.setdefault(_loss(rebuild, pattern), []).append(rebuild)
     return groups
+
+
+def _loss(rebuild: Rebuild, pattern: Pattern) -> Loss:
+    if rebuild.cause in UNEXPLAINED and pattern != "none":
+        return Loss("unknown", pattern)
+    if rebuild.cause == "idle" and not rebuild.in_conversation:  # they have a TTL of their own
+        return Loss("idle", "in subagents")
+    return Loss(rebuild.cause)

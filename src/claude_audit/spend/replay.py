@@ -66,17 +66,6 @@ def _chain_on(ledger: Ledger, model: str, prices: Prices) -> float:
     return usd
 
 
-def on_each_ttl(ledgers: list[Ledger]) -> dict[str, float]:
-    """The bill under each TTL, on the logged models."""
-    from claude_audit.spend.ttl import extra_costs, surviving_prefix
-
-    surviving = surviving_prefix(ledgers)
-    return {
-        ttl: sum(one.usd + sum(extra_costs(one, one.tariffs, ttl, surviving)) for one in ledgers)
-        for ttl in ("5m", "1h")
-    }
-
-
 def saving_on(ledgers: list[Ledger], now: str, other: str, prices: Prices) -> float:
     """Of `other` against the model that would be used `now`, and never more than against what was paid."""
     with_other = on_model(ledgers, other, prices)
