@@ -340,20 +340,20 @@ def _recorded_logs(planter, machine):
 
 
 def _sample_records(log):
-    """One of each kind of record that the audit draws a name from."""
+    """One of each kind of record that the audit draws a name from. An attachment's kind is such a name."""
     log.reply(
         tool=("Agent", TOOL_INPUT), effort="high", gitBranch="main", entrypoint="cli", attributionAgent="Plan"
     )
     log.attach(
-        "hook_blocking_error",
+        Word("hook_blocking_error"),
         hookEvent="Stop",
         hookName="Stop",
         blockingError={"command": "x", "blockingError": "x"},
     )
     log.attach(
-        "nested_memory", path="/a/CLAUDE.md", filename="a.md", content="x", files=[{"path": "/a/b.md"}]
+        Word("nested_memory"), path="/a/CLAUDE.md", filename="a.md", content="x", files=[{"path": "/a/b.md"}]
     )
-    log.attach("deferred_tools_delta", addedNames=["mcp__db__query"])
+    log.attach(Word("deferred_tools_delta"), addedNames=["mcp__db__query"])
     log.add(
         "system", subtype="scheduled_task_fire", taskId="t1", taskKind="loop", cron="* * * * *", prompt="x"
     )

@@ -41,16 +41,14 @@ def command_lines():
 def test_no_command_prints_a_secret_from_any_position(machine, seed):
     """The seeds share out the commands. The fullest report meets every shape at every position."""
     planter = plant_everywhere(machine, seed)
-    leaks = {}
+    faults = {}
     for arguments in [FULLEST, *list(command_lines())[seed :: len(SEEDS)]]:
         result = machine.run(*arguments, COLUMNS="10000")  # a wrapped cell could split a secret
-        assert result.status in (0, 1), (arguments, result.err)
-        assert result.out
+        if result.status not in (0, 1) or not result.out:
+            faults[f"No report ({result.err.strip()[-100:]})"] = " ".join(arguments)
         for position in planter.leaks(result.out + result.err):
-            leaks.setdefault(position, " ".join(arguments))
-    assert not leaks, "\n".join(
-        f"{position}, printed by {where}" for position, where in sorted(leaks.items())
-    )
+            faults.setdefault(position, " ".join(arguments))
+    assert not faults, "\n".join(f"{fault}, from {where}" for fault, where in sorted(faults.items()))
 
 
 def test_the_command_lines_come_from_the_parser():
