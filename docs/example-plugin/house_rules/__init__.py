@@ -1,18 +1,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from claude_audit.checker import AMBER, GREEN, Checker, Context, Finding
+from claude_audit.checker import AMBER, GREEN, Checker, Context, Finding, Fix
 
 
 def memory_lines(ctx: Context) -> Iterator[Finding]:
+    """Flags each start-up memory file that has too many lines."""
+    limit = ctx.thresholds["max_lines"]
     for file in ctx.setup.startup_memory:
-        name, lines = ctx.where(file.path), len(file.text.splitlines())
+        name = ctx.where(file.path)
+        lines = len(file.text.splitlines())
+        tokens = ctx.setup.count(file.text)
         yield ctx.finding(
-            AMBER if lines > ctx.thresholds["max_lines"] else GREEN,
+            AMBER if lines > limit else GREEN,
             f"{name} has {lines} lines",
-            f"{name}: {lines} lines",
+            f"{name}: {tokens} tokens",
             at=file.path,
-            fix=f"Shorten {name}",
+            cost=ctx.price(tokens, file.scope),
+            fix=Fix(action=f"Shorten {name} to {limit:g} lines"),
         )
 
 
