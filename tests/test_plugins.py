@@ -158,14 +158,20 @@ def test_a_finding_takes_what_it_took_in_the_first_release(machine, plug):
         cost = interface.Cost(usd=3, basis="measured")
         at = interface.Origin(machine.cwd / "notes.md", 7)
         yield ctx.finding(RED, "Dear", "3 notes", at=at, subject="notes", fix="Drop it", cost=cost, saving=2)
-        yield ctx.finding(GREEN, "A headline", "1 note", subject="shown", headline=True)
-        yield ctx.finding(GREEN, "A quiet pass", "1 note", subject="folded")
 
     plug(check)
     dear = machine.findings("house")[0]
     expected = {"subject": "notes", "line": 7, "fix": "Drop it", "saving_usd": 2}
     assert {key: dear[key] for key in expected} == expected
     assert dear["cost"]["usd"] == 3
+
+
+def test_a_pass_shows_by_default_only_as_a_headline(machine, plug):
+    def check(ctx):
+        yield ctx.finding(GREEN, "A headline", "1 note", subject="shown", headline=True)
+        yield ctx.finding(GREEN, "A quiet pass", "1 note", subject="folded")
+
+    plug(check)
     table = machine.run().out
     assert "A headline" in table
     assert "A quiet pass" not in table
