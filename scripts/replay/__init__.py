@@ -1,0 +1,1 @@
+"""The maintainer's replay: what the audit says of Claude Code, checked on the real client."""
