@@ -31,6 +31,11 @@ def test_branches_come_dearest_first(machine):
     assert rows(machine, "branch", "usd") == [("fix", approx(2)), ("(no branch)", approx(1))]
 
 
+def test_text_that_is_no_branch_name_is_not_shown(machine):
+    machine.log(Log().reply(gitBranch="https://me:secret@host"))
+    assert rows(machine, "branch") == [("(not a branch name)",)]
+
+
 def test_agents_have_runs_and_sessions_have_times(machine):
     priced(machine).log(spend(Log(), 1, 0))
     for name, kind, usd in [("a1", "Explore", 2), ("a2", "Explore", 4), ("a3", "Plan", 5)]:

@@ -1,11 +1,13 @@
 """`claude-audit usage`: the window's spend, grouped."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
+from claude_audit.claude_code.slash_commands import LOCAL_COMMANDS
 from claude_audit.domain import owners
 from claude_audit.domain.bills import Bill, add_bills
 from claude_audit.domain.logs import Request
@@ -15,8 +17,11 @@ from claude_audit.spend.ledger import UNKNOWN_AGENT
 from claude_audit.views import Grouping
 
 NO_BRANCH = "(no branch)"
+ODD_BRANCH = "(not a branch name)"
 QUARTER_HOUR = 900  # every time zone's hours and days start on one
 IN_TIME_ORDER = (Grouping.DAY, Grouping.HOUR)
+
+_NOT_IN_A_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]")  # as in git-check-ref-format
 
 
 class SessionUsage(NamedTuple):
@@ -99,11 +104,19 @@ def _bills_of(ledgers: list[Ledger], by: Grouping) -> dict[str, Bill]:
     if by in IN_TIME_ORDER:
         return _by_local_time(ledgers, "%Y-%m-%d" if by is Grouping.DAY else "%Y-%m-%d %H:00")
     owners_of: dict[Grouping, Callable[[Ledger, Request], str]] = {
-        Grouping.BRANCH: lambda _, request: request.branch or NO_BRANCH,
+        Grouping.BRANCH: lambda _, request: _branch_name(request.branch),
         Grouping.MODEL: lambda _, request: request.model,
         Grouping.TRIGGER: Ledger.trigger_of,
     }
     return bills_by(ledgers, owners_of[by])
+
+
+@cache
+def _branch_name(logged: str | None) -> str:
+    """Text that git would not take as a branch could be anything, so it is not shown."""
+    if not logged:
+        return NO_BRANCH
+    return ODD_BRANCH if _NOT_IN_A_BRANCH.search(logged) else logged
 
 
 def _by_local_time(ledgers: list[Ledger], pattern: str) -> dict[str, Bill]:
@@ -145,14 +158,21 @@ def _runs_in(ledgers: list[Ledger]) -> int:
 
 
 def _skill_calls(requests: list[Request]) -> dict[int, str]:
-    """By the request's index. A slash command such as /clear is no skill: it brings no text."""
-    calls = {}
-    for index, request in enumerate(requests):
-        for call in request.calls:
-            arrivals = (arrival for near in requests[index : index + 2] for arrival in near.arrivals)
-            if call.startswith(owners.SKILL) and any(arrival.source == call for arrival in arrivals):
-                calls[index] = call.removeprefix(owners.SKILL)
-    return calls
+    """The skills that were called, by the request's index."""
+    return {
+        index: call.removeprefix(owners.SKILL)
+        for index, request in enumerate(requests)
+        for call in request.calls
+        if _is_skill(call, requests[index : index + 2])
+    }
+
+
+def _is_skill(call: str, requests: list[Request]) -> bool:
+    """A skill brings its text, in the request that calls it or in the next."""
+    name = call.removeprefix(owners.SKILL)
+    if not call.startswith(owners.SKILL) or not name or name in LOCAL_COMMANDS:
+        return False
+    return any(arrival.source == call for request in requests for arrival in request.arrivals)
 
 
 def _running_skills(requests: list[Request], calls: dict[int, str]) -> dict[int, str]:
