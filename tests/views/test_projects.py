@@ -47,7 +47,7 @@ def test_what_is_the_users_shows_once_and_the_crontab_is_read_once(machine):
     log_in(machine.log(refuse(Log("a").reply(), HOUR)), "~/other", Log("b").reply())
     report = machine.report("projects")
     shared = [(finding["rule"], finding["projects"]) for finding in report["user_findings"]]
-    assert {("memory-file-size", 2), ("schedule-interval", 2), ("usage-limit", 2)} <= set(shared)
+    assert {("memory-file-size", 2), ("schedule-interval", 2), ("usage-limit", None)} <= set(shared)
     assert len(shared) == len(set(shared))
     assert [project["reds"] for project in report["projects"]] == [0, 0]
     assert machine.path("/runs").read_text() == "run\n"
@@ -63,3 +63,19 @@ def test_a_wrong_config_costs_only_its_own_project(machine):
     rows = projects(log_in(machine, "~/other", Log("b").reply()))
     assert "typo" in rows["other"]["not_judged"]
     assert rows["code/proj"]["reds"] == 0
+
+
+def test_a_projects_looping_hook_is_its_own_best_fix_however_much_the_others_spend(machine):
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "./check.sh"}]}]}
+    log = spend(spend(Log("a").prompt(), 1).prompt("Stop hook feedback: go on", isMeta=True), 50)
+    priced(machine).write({".claude/settings.json": {"hooks": hooks}, "~/other/x": ""}).log(log)
+    report = log_in(machine, "~/other", spend(Log("b"), 900)).report("projects")
+    other, looping = (row["highest_leverage"]["rule"] for row in report["projects"])
+    assert other != looping == "unattended-spend"
+    assert report["user_findings"] == []
+
+
+def test_unattended_spend_in_a_gone_folder_still_shows(machine):
+    log = spend(spend(Log("a").prompt(), 1).prompt("Stop hook feedback: go on", isMeta=True), 50)
+    (shared,) = log_in(priced(machine), "~/gone", log).report("projects")["user_findings"]
+    assert (shared["rule"], shared["usd_in_all"]) == ("unattended-spend", approx(50))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from claude_audit.audit.judge import Case, judge, sorted_findings
+from claude_audit.audit.judge import Case, Verdict, judge, sorted_findings
 from claude_audit.audit.leverage import highest_leverage
 from claude_audit.audit.logs import LogReading
 from claude_audit.audit.options import Options
@@ -24,7 +24,18 @@ from claude_audit.domain.setup import Facts
 from claude_audit.logs.problems import log_problems
 from claude_audit.system.files import Files
 from claude_audit.system.programs import Programs
-from claude_audit.views.projects import Judged, ProjectResult, is_the_users, startup_tokens
+from claude_audit.views.projects import (
+    Judged,
+    ProjectResult,
+    Projects,
+    is_the_users,
+    projects_of,
+    startup_tokens,
+)
+
+# In an audit, these two rules judge the whole machine.
+LIMIT_RULE = "usage-limit"
+UNATTENDED_RULE = "unattended-spend"
 
 
 class _OneCrontab(Programs):
@@ -64,12 +75,17 @@ class Survey:
         self._sessions = [session for session in self._books.sessions if session.chains]
         self._folders = ProjectFolders(self._sessions, gathered.project.place, options)
 
-    def results(self) -> list[ProjectResult]:
-        """One for each project with a request in the window."""
-        projects = defaultdict(list)
+    def projects(self) -> Projects:
+        """Each project with a request in the window, and what holds for all of them."""
+        machine = judge(replace(self._case, only=(LIMIT_RULE, UNATTENDED_RULE)))
+        logged = [
+            one for one in machine.findings if one.is_flagged and (one.cost.usd or one.rule == LIMIT_RULE)
+        ]
+        sessions = defaultdict(list)
         for session in self._sessions:
-            projects[self._folders.of(session)].append(session)
-        return [self._result(folder, sessions) for folder, sessions in projects.items()]
+            sessions[self._folders.of(session)].append(session)
+        results = [self._result(folder, own) for folder, own in sessions.items()]
+        return projects_of(results, logged, machine.crashed)
 
     def _result(self, folder: Path, sessions: list[Session]) -> ProjectResult:
         paths = {session.path for session in sessions}
@@ -86,7 +102,7 @@ class Survey:
 
     def _judged(self, folder: Path, sessions: list[Session]) -> Judged:
         case = self._case_of(folder, sessions)
-        verdict = judge(case)
+        verdict = _judge_alone(case)
         flagged = [finding for finding in sorted_findings(verdict.findings) if finding.is_flagged]
         own = [finding for finding in flagged if not is_the_users(finding, case.setup)]
         return Judged(
@@ -115,3 +131,11 @@ class Survey:
         jobs = list(user_jobs(Reader(files, facts.place, Tracer(files, facts.place)), self._crontab))
         problems = [replace(problem, input="jobs") for problem in files.problems]
         return replace(facts, jobs=(*facts.jobs, *jobs), problems=(*facts.problems, *problems))
+
+
+def _judge_alone(case: Case) -> Verdict:
+    """A project answers for its own unattended requests, and not for the plan's cut-offs."""
+    others = tuple(rule for rule in case.registry.rules if rule not in (LIMIT_RULE, UNATTENDED_RULE))
+    rest = judge(replace(case, only=others))
+    unattended = judge(replace(case, only=(UNATTENDED_RULE,), machine=case.spend))
+    return Verdict([*rest.findings, *unattended.findings], rest.crashed or unattended.crashed)

@@ -123,10 +123,9 @@ def projects(arguments: Arguments) -> Outcome:
     machine = gathered.case.machine
     if not machine:
         return _no_logs(options, logs, arguments, {"total": None, "projects": [], "user_findings": []})
-    results = Survey(gathered, options).results()
-    shown = _shown(projects_sheet(results, machine, logs.place, arguments.unfold), arguments)
-    crashed = any(result.judged and result.judged.crashed for result in results)
-    return Outcome(shown.text, ERROR if crashed else PASSED)
+    view = Survey(gathered, options).projects()
+    shown = _shown(projects_sheet(view, machine, logs.place, arguments.unfold), arguments)
+    return Outcome(shown.text, ERROR if view.crashed else PASSED)
 
 
 @takes(SessionArguments)

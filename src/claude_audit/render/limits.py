@@ -107,10 +107,11 @@ def _story(stop: Stop) -> Iterator[str]:
 
 
 def _agents(period: Period) -> Iterator[str]:
-    if period.launches:
-        yield f"They saw {counted(period.launches, 'agent launch', 'agent launches')}."
+    launched = f"Claude launched {counted(period.launches, 'agent')}"
     if period.unlogged_agents:
-        yield f"{counted(period.unlogged_agents, 'agent')} left no log, so the real cost was higher."
+        yield f"{launched}, of which {period.unlogged_agents:,} left no log, so the real cost was higher."
+    elif period.launches:
+        yield f"{launched}."
 
 
 def _limit(cut_off: CutOff) -> str:

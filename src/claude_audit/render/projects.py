@@ -11,7 +11,7 @@ from claude_audit.render.data import totals
 from claude_audit.render.labels import folder_label, unpriced_remark
 from claude_audit.render.rows import window_title
 from claude_audit.render.sheet import Block, Sheet, Table, figures
-from claude_audit.views.projects import ProjectResult, UserFinding, dearest_first, user_findings
+from claude_audit.views.projects import ProjectResult, Projects, UserFinding
 from claude_audit.words import counted, dollars, percent, upper_first
 
 MOST_PROJECTS = 15
@@ -19,10 +19,10 @@ MOST_USER_FINDINGS = 5
 NEXT_STEP = "claude-audit -C DIR gives a project's whole report. Paths in a fix are from its folder."
 
 
-def projects_sheet(results: list[ProjectResult], machine: Spend, place: Place, unfold: bool) -> Sheet:
+def projects_sheet(view: Projects, machine: Spend, place: Place, unfold: bool) -> Sheet:
     """Projects dearest first, each with its best fix, and then the findings on the user's own setup."""
-    projects = dearest_first(results)
-    shared = user_findings(projects)
+    projects = view.projects
+    shared = view.shared
     blocks: list[Block] = [
         _project_table(projects, machine, place, None if unfold else MOST_PROJECTS),
         *_user_table(shared, None if unfold else MOST_USER_FINDINGS),
@@ -72,7 +72,8 @@ def _user_table(shared: list[UserFinding], most: int | None) -> Iterator[Block]:
         return
     shown = shared[:most]
     rows = [
-        [one.finding.finding, one.finding.severity, f"{one.projects:,}", dollars(one.usd)] for one in shown
+        [one.finding.finding, one.finding.severity, str(one.projects or "all"), dollars(one.usd)]
+        for one in shown
     ]
     notes = {index: f"→ {one.finding.fix}" for index, one in enumerate(shown) if one.finding.fix}
     yield Table(["YOUR OWN SETUP AND PLAN", "SEVERITY", "PROJECTS", "COST"], rows, figures(2, 3), notes)

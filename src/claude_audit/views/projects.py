@@ -15,8 +15,6 @@ from claude_audit.domain.setup import Setup
 from claude_audit.logs.find import SUFFIXES
 from claude_audit.logs.project import PROJECTS
 
-LIMIT_RULE = "usage-limit"
-
 
 class Judged(Struct, frozen=True, kw_only=True):
     """A project's audit. Both lists hold only flagged findings, worst first."""
@@ -46,13 +44,34 @@ class UserFinding(NamedTuple):
     """A finding on the user's own setup, as the project in which it is worst has it."""
 
     finding: Finding
-    projects: int  # that have it
+    projects: int | None  # that have it. None: it is about the machine as a whole
     usd: float | None  # in all of those
 
 
+class Projects(Struct, frozen=True):
+    """What `claude-audit projects` shows."""
+
+    projects: list[ProjectResult]  # dearest first
+    shared: list[UserFinding]  # worst first
+    crashed: bool
+
+
+def projects_of(results: list[ProjectResult], of_the_machine: list[Finding], crashed: bool) -> Projects:
+    """A finding on the whole machine is left out where a project has it already."""
+    audits = [result.judged for result in results if result.judged]
+    known = {(finding.rule, finding.subject) for audit in audits for finding in (*audit.own, *audit.users)}
+    unclaimed = [finding for finding in of_the_machine if (finding.rule, finding.subject) not in known]
+    shared = _once_each(audits) + [UserFinding(finding, None, finding.cost.usd) for finding in unclaimed]
+    return Projects(
+        projects=sorted(results, key=lambda result: (-result.bill.dollars.total, result.folder)),
+        shared=sorted(shared, key=lambda one: (one.finding.severity.rank, -(one.usd or 0))),
+        crashed=crashed or any(audit.crashed for audit in audits),
+    )
+
+
 def is_the_users(finding: Finding, setup: Setup) -> bool:
-    """Whether it is about the user's files, shell, schedulers or plan, and not about this project."""
-    if finding.cost.of_usd is not None or finding.rule == LIMIT_RULE:
+    """Whether it is about the user's files, shell or schedulers, and not about this project."""
+    if finding.cost.of_usd is not None:
         return True
     if finding.subject in {server.name for server in setup.mcp_servers if server.scope == "local"}:
         return False  # it stands in the user's file, for this project alone
@@ -76,19 +95,12 @@ def _is_users_file(path: Path, place: Place) -> bool:
     return is_config or not path.is_relative_to(place.repository)
 
 
-def dearest_first(results: list[ProjectResult]) -> list[ProjectResult]:
-    """And by their folders, where they cost the same."""
-    return sorted(results, key=lambda result: (-result.bill.dollars.total, result.folder))
-
-
-def user_findings(results: list[ProjectResult]) -> list[UserFinding]:
-    """Each once, worst first."""
+def _once_each(audits: list[Judged]) -> list[UserFinding]:
     alike = defaultdict(list)
-    for result in results:
-        for finding in result.judged.users if result.judged else ():
+    for audit in audits:
+        for finding in audit.users:
             alike[finding.rule, finding.path, finding.line, _what(finding)].append(finding)
-    merged = [_merged(findings) for findings in alike.values()]
-    return sorted(merged, key=lambda one: (one.finding.severity.rank, -(one.usd or 0)))
+    return [_merged(findings) for findings in alike.values()]
 
 
 def _what(finding: Finding) -> str:
