@@ -59,7 +59,7 @@ def test_several_cut_offs_share_one_row_and_the_last_is_explained(machine):
     log = refuse(spend(Log(), 1, 0), HOUR)
     refuse(spend(log, 2, DAY), DAY + 2 * HOUR)
     finding = row(priced(machine).log(log))
-    assert finding["finding"] == "The plan cut work off 2 times: 15 Dec 2026 12:00 and 14 Dec 2026 11:00"
+    assert finding["finding"] == "The plan cut work off twice: 15 Dec 2026 12:00 and 14 Dec 2026 11:00"
     assert finding["cost"]["usd"] == pytest.approx(2)
 
 

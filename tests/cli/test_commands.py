@@ -151,7 +151,9 @@ def test_a_closed_pipe_keeps_the_verdict(machine):
 
 def test_the_c_locale_with_no_home_and_no_programs(machine):
     machine.write({"CLAUDE.md": "@./設計.md", "設計.md": "設計"})
-    result = machine.spawn(env={"LC_ALL": "C", "PATH": "/nowhere", "CLAUDE_AUDIT_ROOT": str(machine.root)})
+    result = machine.spawn(
+        "--all", env={"LC_ALL": "C", "PATH": "/nowhere", "CLAUDE_AUDIT_ROOT": str(machine.root)}
+    )
     assert result.status == 0
     assert "HOME is not set" in result.out
     assert "設計.md" in result.out
