@@ -16,8 +16,10 @@ class Log:
         self.name, self.time, self.ttl, self.prefix = name, start, ttl, prefix
         self.envelope = {"cwd": str(cwd), "sessionId": name, "version": version, **extra}
         self.records = []
+        self.agents = {}  # by the name of their file: a log and its .meta.json
         self.cached = self.output = self.replies = 0
         self.model = OPUS
+        self._lost = False
 
     def add(self, kind, **fields):
         stamp = datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds")
@@ -32,13 +34,38 @@ class Log:
     def attach(self, kind, **fields):
         return self.add("attachment", attachment={"type": kind, **fields})
 
+    def started_in(self, cwd):
+        for record in self.records:
+            record["cwd"] = str(cwd)
+        return self
+
+    def agent(self, kind="general-purpose", *, workflow=None, prefix=20_000, **meta):
+        """A subagent that starts now. Give its log replies."""
+        agent_id = f"{self.name}a{len(self.agents)}"
+        log = Log(
+            agent_id, start=self.time, prefix=prefix, version=self.envelope["version"], isSidechain=True
+        )
+        log.model = self.model
+        folder = f"workflows/{workflow}/" if workflow else ""
+        self.agents[f"{folder}agent-{agent_id}"] = (log, {"agentType": kind, **meta} if kind else None)
+        return log
+
+    def lose_cache(self):
+        """The next reply reads nothing."""
+        self._lost = True
+        return self
+
+    def last(self, kind):
+        """The newest record of a kind, to add to."""
+        return next(record for record in reversed(self.records) if record["type"] == kind)
+
     def tools(self, **servers):
         names = [f"mcp__{server}__tool_{n}" for server, count in servers.items() for n in range(count)]
         return self.attach("deferred_tools_delta", addedNames=names)
 
     def compact(self, to):
         self.cached, self.output = to, 0
-        self._compacted = True
+        self.lose_cache()
         return self.add("system", subtype="compact_boundary")
 
     def reply(
@@ -49,7 +76,8 @@ class Log:
         self.replies += 1
         context = (self.cached + self.output + grow) if self.cached else self.prefix
         expired = after > {"5m": 300, "1h": 3600}[self.ttl]
-        warm = not (expired or self.__dict__.pop("_compacted", False) or (model or self.model) != self.model)
+        warm = not (expired or self._lost or (model or self.model) != self.model)
+        self._lost = False
         read = self.cached if warm else 0
         self.model, self.cached, self.output = model or self.model, context, output
         figures = {

@@ -88,11 +88,15 @@ class Machine:
                     path.chmod(0o755 if text.startswith("#!") else 0o644)
         return self
 
-    def log(self, *logs):
+    def log(self, *logs, folder=None):
+        """Sessions that were started in `folder`, by default the project, with their subagents."""
+        cwd = self.path(folder) if folder else self.cwd
         for log in logs:
-            for record in log.records:
-                record["cwd"] = str(self.cwd)
-            self.write({f"~/.claude/projects/{slug(self.cwd)}/{log.name}.jsonl": log})
+            session = f"~/.claude/projects/{slug(cwd)}/{log.name}"
+            self.write({f"{session}.jsonl": log.started_in(cwd)})
+            for name, (agent, meta) in log.agents.items():
+                self.write({f"{session}/subagents/{name}.jsonl": agent.started_in(cwd)})
+                self.write({f"{session}/subagents/{name}.meta.json": meta} if meta else {})
         return self
 
     def git(self, *arguments):
@@ -101,9 +105,9 @@ class Machine:
         return subprocess.check_output(["git", *identity, *arguments], cwd=self.cwd, env=self.env, text=True)
 
     def commit(self, files):
-        self.write(files).git("init", "-q", "-b", "main") if not (self.cwd / ".git").exists() else self.write(
-            files
-        )
+        self.write(files)
+        if not (self.cwd / ".git").exists():
+            self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
         self.git("commit", "-qm", "change")
         return self

@@ -13,7 +13,7 @@ from claude_audit.words import counted, times
 
 
 class Wording(NamedTuple):
-    """`{name}` is the thing, and `{times}` how often it came."""
+    """`{name}` is the thing, `{times}` how often it came, and `{about}` the files that it was about."""
 
     text: str
     fix: str
@@ -49,6 +49,10 @@ WORDINGS = {
         "Run /clear once Claude is done with a batch of images",
     ),
 }
+RESENT_MEMORY = Wording(
+    "Rules and nested memory {about} were sent {times}",
+    "Update Claude Code, which should send each rule once; till then, give rules narrower paths",
+)
 REMINDER_FIXES = {
     "edited_text_file": "Keep formatters and watchers from rewriting {about} during a turn: run them after",
     "diagnostics": "Quiet the editor's or language server's diagnostics, or turn that integration off",
@@ -74,16 +78,17 @@ def large_source(ctx: Context) -> Iterator[Finding]:
 def _row(ctx: Context, source: LargeSource) -> Finding:
     kind = next(prefix for prefix in WORDINGS if source.name.startswith(prefix))
     name = source.name.removeprefix(kind)
-    wording = WORDINGS[kind]
+    wording = RESENT_MEMORY if source.name == owners.MEMORY else WORDINGS[kind]
+    about = _most_named_file(ctx, source)
     fix = REMINDER_FIXES.get(name, wording.fix) if kind == owners.REMINDER else wording.fix
     dearest = look_at((piece.ledger.session, piece.usd) for piece in source.pieces)
     return ctx.finding(
         RED if ctx.is_costly(source.usd) else AMBER,
-        wording.text.format(name=name, times=times(len(source.pieces))),
+        wording.text.format(name=name, times=times(len(source.pieces)), about=about),
         f"{source.usual_tokens:,} tokens each; {dearest}",
-        subject=name or kind,
+        subject=name or kind.removesuffix(": "),
         at=_origin(ctx, kind, name, source),
-        fix=as_cause(Fix(action=fix.format(name=name, about=_most_named_file(ctx, source))), source.usd),
+        fix=as_cause(Fix(action=fix.format(name=name, about=about)), source.usd),
         cost=measured(ctx, source.usd),
     )
 

@@ -8,7 +8,7 @@ from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Fix,
 from claude_audit.checks.common import as_cause, look_at, measured, rule, set_where
 from claude_audit.checks.edits import removal_fix, setting_fix, variable_fix
 from claude_audit.claude_code.models import SMALL_WINDOW, canonical, family
-from claude_audit.claude_code.settings import Setting
+from claude_audit.claude_code.settings import EFFORTS, Setting
 from claude_audit.claude_code.variables import TRUE_WORDS, Variable
 from claude_audit.domain import owners
 from claude_audit.domain.logs import ChainKind
@@ -24,7 +24,7 @@ ADVISOR: ChainKind = "advisor calls"
 def price_premium(ctx: Context) -> Iterator[Finding]:
     rows = list(_api_key(ctx))
     if ctx.analysis:
-        for premium in (_fast_mode, _long_prompts, _advisor, _dear_model):
+        for premium in (_fast_mode, _long_prompts, _advisor, _dear_model, _high_effort):
             rows += premium(ctx, ctx.analysis)
     yield from rows
     if not rows:
@@ -69,7 +69,7 @@ def _fast_mode(ctx: Context, spend: Spend) -> Iterator[Finding]:
     dearest = look_at((ledger.session, fast_premium(stretch)) for ledger, stretch in paying)
     yield ctx.finding(
         GREEN if is_turned_off else ctx.grade(usd),
-        f"Fast mode made {requests} cost {paying[-1][1].tariff.factors.fast:g} times as much",
+        f"Fast mode made {requests} cost {paying[-1][1].tariff.factors.fast:g}× the price",
         joined(
             ctx.where(setting.origin) if setting else requests,
             "now off" if is_turned_off else dearest,
@@ -157,4 +157,22 @@ def _dear_model(ctx: Context, spend: Spend) -> Iterator[Finding]:
             fix, kind="downgrade", trade_off="results may differ", saving=Saving(saving, "upper-bound")
         ),
         cost=Cost(usd=saving, basis="upper-bound"),
+    )
+
+
+def _high_effort(ctx: Context, spend: Spend) -> Iterator[Finding]:
+    effort = ctx.setup.effort
+    usual = ctx.setup.catalog.model(ctx.setup.model.value).traits.effort
+    if not (effort.value and usual and EFFORTS.index(effort.value) > EFFORTS.index(usual)):
+        return
+    usd = spend.sources.get(owners.THINKING, 0)
+    fix = replace(removal_fix(ctx, effort.origin), trade_off=f"Claude then thinks at {usual} effort")
+    yield ctx.finding(
+        AMBER if ctx.is_costly(usd) else GREEN,
+        f"Thinking at {effort.value} effort, above the model's default",
+        f"1 setting: {set_where(ctx, effort.origin)}",
+        subject="effort",
+        at=effort.origin,
+        fix=replace(fix, kind="downgrade", saving=Saving(usd, "upper-bound")),
+        cost=measured(ctx, usd),
     )

@@ -171,11 +171,17 @@ def _every_turn(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
 
 def _unknown(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
     version = only_version(rebuilds)
-    is_still_in_use = version == ctx.setup.client.version and _can_update(ctx)
-    found = _plain(
-        "The cache was lost {} for no logged reason", rebuilds, UPDATE if is_still_in_use else None
-    )
+    found = _plain("The cache was lost {} for no logged reason", rebuilds, _remedy(ctx, rebuilds, version))
     return replace(found, evidence=joined(found.evidence, version and f"all on Claude Code {version}"))
+
+
+def _remedy(ctx: Context, rebuilds: list[Rebuild], version: str | None) -> str | None:
+    """With no cause to remove, all that is left is to make each loss smaller."""
+    if version == ctx.setup.client.version and _can_update(ctx):
+        return UPDATE
+    if ctx.is_costly(usd_of(rebuilds)):
+        return "Run /clear between tasks, so that each loss costs less, and report the session with /feedback"
+    return None
 
 
 _DIAGNOSES: dict[str, Callable[[Context, list[Rebuild]], Diagnosis]] = {

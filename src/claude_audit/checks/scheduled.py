@@ -12,7 +12,6 @@ from claude_audit.domain.events import WAKE_UPS
 from claude_audit.spend.fires import Fires, logged_fires, start_up_usd
 from claude_audit.words import counted, dollars, duration, joined, lower_first, times
 
-NOT_COVERED = "not seen: cloud routines, Windows Task Scheduler"
 NOUNS = {
     "systemd": "systemd unit",
     "launchd": "launchd job",
@@ -37,8 +36,9 @@ def schedule_interval(ctx: Context) -> Iterator[Finding]:
 
 def _summary(ctx: Context) -> Finding:
     live = sum(bool(job.runs_claude and job.cadence and not job.off) for job in ctx.setup.jobs)
-    text = "Scheduled Claude jobs keep the cache warm" if live else "No scheduled job runs Claude"
-    return ctx.finding(GREEN, text, f"{live} found; {NOT_COVERED}", headline=True)
+    text = "Claude's jobs keep the cache warm" if live else "No scheduled job runs Claude"
+    unseen = "cloud routines and Task Scheduler" if ctx.setup.place.platform == "win32" else "cloud routines"
+    return ctx.finding(GREEN, text, f"{live} found; {unseen} not seen", headline=True)
 
 
 def _row(ctx: Context, job: Job, fires: Fires) -> Finding:

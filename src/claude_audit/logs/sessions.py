@@ -28,6 +28,7 @@ def read_session(found: SessionFiles) -> Session:
     """The main log comes first in `found`, and names the agents and workflows of the others."""
     session = Session(id=_printable(found.name), path=_printable(found.main))
     agent_types: dict[str, str] = {}
+    parents: dict[str, str] = {}  # of the agents that another agent started
     workflow_names: dict[str, str] = {}
     for path in found.paths:
         agent_id = _agent_id(path, found.main)
@@ -38,10 +39,11 @@ def read_session(found: SessionFiles) -> Session:
         if agent_id is None:
             session.setup = reader.setup()
         else:
+            parents |= dict.fromkeys(reader.calls.agent_types, agent_id)
             chains = [_described(chain, path, workflow_names) for chain in chains]
         session.chains += chains
         session.events += reader.events()
-    session.chains = [_with_type(chain, agent_types) for chain in session.chains]
+    session.chains = [_as_launched(chain, agent_types, parents) for chain in session.chains]
     return session
 
 
@@ -111,10 +113,16 @@ def _meta(path: str) -> AgentMeta:
         return AgentMeta()
 
 
-def _with_type(chain: Chain, agent_types: dict[str, str]) -> Chain:
-    if chain.agent or chain.agent_id not in agent_types:
+def _as_launched(chain: Chain, agent_types: dict[str, str], parents: dict[str, str]) -> Chain:
+    """Older clients write no .meta.json, or none with a depth. The call that launched an agent tells."""
+    if chain.agent_id not in agent_types:
         return chain
-    return replace(chain, agent=agent_types[chain.agent_id])
+    depth = 1
+    ancestor = chain.agent_id
+    while ancestor in parents and depth < DEEPEST_AGENT:
+        ancestor = parents[ancestor]
+        depth += 1
+    return replace(chain, agent=chain.agent or agent_types[chain.agent_id], depth=max(chain.depth, depth))
 
 
 def _unread(path: str, cause: str) -> Skipped:

@@ -1,7 +1,7 @@
 """Replays the user's own chains with auto-compaction at a smaller window."""
 
 from collections.abc import Mapping, Sequence
-from statistics import quantiles
+from statistics import median, quantiles
 from typing import NamedTuple
 
 from claude_audit.claude_code.cache import COMPACTION_MARGIN
@@ -14,6 +14,13 @@ from claude_audit.spend.replay import Repriced, on_next_model
 
 # Below the first, compactions come so often that the measured tolls no longer hold.
 WINDOWS = (150_000, 200_000, 250_000, 300_000, 400_000, 500_000, 700_000)
+
+
+class Start(NamedTuple):
+    """How the user's sessions start."""
+
+    usual: float  # tokens in the first request
+    cached: int  # of those, what stays cached through a compaction
 
 
 class Outcome(NamedTuple):
@@ -45,7 +52,9 @@ class WindowReplay:
     def __init__(self, spend: Spend, setup: Setup, prices: Prices, thresholds: Mapping[str, float]) -> None:
         self._thresholds = thresholds
         self._toll = toll_of(thresholds)
-        self._cached = warm_prefix(spend.of_kind("main"))
+        conversations = spend.of_kind("main")
+        first_contexts = [ledger.first_context for ledger in conversations]
+        self._start = Start(usual=median(first_contexts or [0]), cached=warm_prefix(conversations))
         self._chains: list[tuple[Repriced, int]] = []
         self.peak = 0
         for ledger in spend.ledgers:
@@ -63,7 +72,7 @@ class WindowReplay:
             return Outcome(0, 0)
         trigger = window - COMPACTION_MARGIN
         reaching = (chain for chain, peak in self._chains if peak * chain.growth > trigger)
-        outcomes = [replay_window(chain, window, toll or self._toll, self._cached) for chain in reaching]
+        outcomes = [replay_window(chain, window, toll or self._toll, self._start) for chain in reaching]
         return Outcome(sum(one.saving for one in outcomes), sum(one.compactions for one in outcomes))
 
     def choices(self) -> list[WindowChoice]:
@@ -130,14 +139,14 @@ def warm_prefix(conversations: Sequence[Ledger]) -> int:
     return int(quantiles(reads, n=10, method="inclusive")[-1])
 
 
-def replay_window(chain: Repriced, window: int, toll: Toll, cached: int) -> Outcome:
+def replay_window(chain: Repriced, window: int, toll: Toll, start: Start) -> Outcome:
     """The net saving of auto-compaction at `window`. It is worked out in the log's own tokens."""
     requests = chain.ledger.requests
     per_old_token = (NEW_TOKENS_PER_OLD if chain.has_new_tokenizer else 1) / chain.growth
     trigger = (window - COMPACTION_MARGIN) / chain.growth
-    after = requests[0].context + (toll.kept + toll.regrowth) * per_old_token
-    if after >= trigger:
-        return Outcome(0, 0)  # it would compact without end
+    # A fork starts with a whole conversation, and not with a prefix.
+    prefix = requests[0].context if requests[0].context < trigger else start.usual
+    after = prefix + (toll.kept + toll.regrowth) * per_old_token
     saving = 0.0
     compactions = 0
     dropped = 0.0  # the tokens that the real context has, and the replayed one has not
@@ -149,7 +158,7 @@ def replay_window(chain: Repriced, window: int, toll: Toll, cached: int) -> Outc
         last = context
         if context - dropped > trigger:
             summing_up = (context - dropped) * carry + toll.summary * per_old_token * tariff.output
-            rewriting = max(0, after - cached) * max(0, tariff.unread(request) - carry)
+            rewriting = max(0, after - start.cached) * max(0, tariff.unread(request) - carry)
             catching_up = toll.requests * after * tariff.read
             saving -= summing_up + rewriting + catching_up
             compactions += request.counted

@@ -9,6 +9,7 @@ from claude_audit.domain.spend import Spend
 from claude_audit.spend.sources import Piece, pieces
 
 NAMED = (owners.FILE, owners.MEMORY, owners.SKILL, owners.REMINDER, owners.IMAGES, owners.MCP, owners.TOOL)
+LOADS_OF_A_RESENT_FILE = 3  # in one chain. A compaction or two explains fewer
 
 
 class LargeSource(NamedTuple):
@@ -19,23 +20,42 @@ class LargeSource(NamedTuple):
 
 
 def large_sources(spend: Spend, thresholds: Mapping[str, float]) -> list[LargeSource]:
-    """Dearest first. The thresholds are those of `large-source`."""
+    """The thresholds are those of `large-source`. One named only `owners.MEMORY` is many rules together."""
     least = max(thresholds["min_share"] * spend.usd, thresholds["min_usd"])
-    dear: dict[str, list[Piece]] = {
-        name: [] for name, usd in spend.sources.items() if usd >= least and name.startswith(NAMED)
-    }
-    if not dear:
+    resent = _resent_memory(spend, least)
+    kinds = tuple(kind for kind in NAMED if not (resent and kind == owners.MEMORY))
+    dear = [name for name, usd in spend.sources.items() if usd >= least and name.startswith(kinds)]
+    by_name = _pieces_of(spend, dear)
+    wasteful = {name: _wasteful(name, by_name[name], thresholds) for name in dear} | {owners.MEMORY: resent}
+    found = (_summed(name, of_one) for name, of_one in wasteful.items() if of_one)
+    return [source for source in found if source.usd >= least]
+
+
+def _pieces_of(spend: Spend, names: list[str]) -> dict[str, list[Piece]]:
+    by_name: dict[str, list[Piece]] = {name: [] for name in names}
+    if names:
+        logged = {
+            name for one in spend.ledgers for name in one.sources if spend.names.source(name) in by_name
+        }
+        holding = (ledger for ledger in spend.ledgers if not logged.isdisjoint(ledger.sources))
+        for piece in pieces(holding, lambda arrival: arrival.source in logged):
+            by_name[spend.names.source(piece.arrival.source)].append(piece)
+    return by_name
+
+
+def _resent_memory(spend: Spend, least: float) -> list[Piece]:
+    """Several rules that each chain was sent again and again are one fault, however small each is."""
+    costs = spend.sources_under(owners.MEMORY)
+    if len(costs) < 2 or sum(costs.values()) < least:
         return []
-    logged = {name for one in spend.ledgers for name in one.sources if spend.names.source(name) in dear}
-    for piece in pieces(spend.ledgers, lambda arrival: arrival.source in logged):
-        dear[spend.names.source(piece.arrival.source)].append(piece)
-    found = []
-    for name, all_pieces in dear.items():
-        wasteful = _wasteful(name, all_pieces, thresholds)
-        usd = sum(piece.usd for piece in wasteful)
-        if usd >= least:
-            found.append(LargeSource(name, usd, wasteful, round(median(piece.tokens for piece in wasteful))))
-    return found
+    loads = list(pieces(spend.ledgers, lambda arrival: arrival.source.startswith(owners.MEMORY)))
+    needed = {(id(piece.ledger), piece.arrival.source) for piece in loads}
+    return loads if len(loads) >= LOADS_OF_A_RESENT_FILE * len(needed) else []
+
+
+def _summed(name: str, of_one: list[Piece]) -> LargeSource:
+    usual_tokens = round(median(piece.tokens for piece in of_one))
+    return LargeSource(name, sum(piece.usd for piece in of_one), of_one, usual_tokens)
 
 
 def _wasteful(name: str, all_pieces: list[Piece], thresholds: Mapping[str, float]) -> list[Piece]:
