@@ -80,3 +80,10 @@ def test_a_missing_side_is_said_with_the_setting_that_deletes_logs(machine):
     assert "no request was logged before that date" in text
     assert 'after 7 days. Raise "cleanupPeriodDays"' in text
     assert "cleanupPeriodDays" not in machine.run("compare", "2200-01-01").out
+
+
+def test_older_logs_show_that_none_of_the_earlier_side_were_deleted(machine):
+    sessions(sessions(machine, -3000, 1), -2900, 1)
+    sessions(machine, -2890, 1)
+    assert machine.report("compare", "2019-01-10")["cleanup_period_days"] is None
+    assert machine.report("compare", "2018-10-10")["cleanup_period_days"] == 30

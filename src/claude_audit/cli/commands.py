@@ -99,15 +99,16 @@ def compare(arguments: CompareArguments) -> Outcome:
     options = replace(options_from(arguments), window=window).without_programs()
     with start_reading(options) as logs:
         from claude_audit.render.compare import compare_data, compare_sheet
-        from claude_audit.views.compare import compared, sides_of
+        from claude_audit.views.compare import cleanup_at_fault, compared, sides_of
 
         gathered = _gather(options, logs, "cache")
     spend = gathered.case.spend
-    sessions = spend.sessions if spend else []
-    before, after = sides_of(gathered.books, sessions, moment, has_since=bool(arguments.since))
-    view = compared(before, after, moment, gathered.case.setup, options.now)
     if not spend:
-        return _no_logs(options, logs, arguments, compare_data(view))
+        return _no_logs(options, logs, arguments, compare_data(compared(None, None, moment, None)))
+    has_since = arguments.since is not None
+    before, after = sides_of(gathered.books, spend.sessions, moment, has_since=has_since)
+    cleanup_days = None if has_since else cleanup_at_fault(spend, moment, gathered.case.setup, options.now)
+    view = compared(before, after, moment, cleanup_days)
     return _shown(compare_sheet(view, arguments.unfold), arguments)
 
 

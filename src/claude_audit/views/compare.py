@@ -110,10 +110,9 @@ def sides_of(
 
 
 def compared(
-    before: Side | None, after: Side | None, moment: float, setup: Setup, now: float
+    before: Side | None, after: Side | None, moment: float, cleanup_days: int | None
 ) -> BeforeAndAfter:
     """Every measure and every owner, on both sides."""
-    cleanup_days = _cleanup_days(before.spend.start if before else moment, moment, setup, now)
     if not (before and after):
         return BeforeAndAfter(moment=moment, before=before, after=after, cleanup_days=cleanup_days)
     has_prompts = before.prompts > 0 and after.prompts > 0
@@ -126,6 +125,15 @@ def compared(
         unit_of_work="typed prompt" if has_prompts else "request",
         shifts=_shifts(before, after, has_prompts),
     )
+
+
+def cleanup_at_fault(spend: Spend, moment: float, setup: Setup, now: float) -> int | None:
+    """The days that logs are kept, if the oldest falls short of a whole earlier side for that reason."""
+    chosen = setup.chosen.get(Setting.CLEANUP_PERIOD_DAYS)
+    days = chosen.value if chosen and isinstance(chosen.value, int) else DEFAULT_CLEANUP_DAYS
+    wanted_from = moment - USUAL_SIDE
+    falls_short = spend.start > wanted_from + DAY
+    return days if falls_short and wanted_from < now - days * DAY else None
 
 
 def _priced(tally: Tally, units: int) -> Ratio:
@@ -192,12 +200,3 @@ def _views(side: Side, per_prompt: bool) -> dict[str, dict[str, float]]:
 def _largest_first(earlier: dict[str, float], later: dict[str, float]) -> list[Shift]:
     shifts = [Shift(name, earlier.get(name, 0), later.get(name, 0)) for name in earlier | later]
     return sorted(shifts, key=lambda shift: (-abs(shift.difference), shift.name))
-
-
-def _cleanup_days(oldest: float, moment: float, setup: Setup, now: float) -> int | None:
-    """The earlier side falls short of its 30 days, and the days that it lacks are past their keeping."""
-    chosen = setup.chosen.get(Setting.CLEANUP_PERIOD_DAYS)
-    days = chosen.value if chosen and isinstance(chosen.value, int) else DEFAULT_CLEANUP_DAYS
-    wanted_from = moment - USUAL_SIDE
-    falls_short = oldest > wanted_from + DAY
-    return days if falls_short and wanted_from < now - days * DAY else None
