@@ -187,6 +187,29 @@ def test_the_documented_fix_gives_its_sentence_and_its_edits(machine, plug):
     assert finding["edits"] == [{"op": "set", "path": path, "key": ["effortLevel"], "value": "low"}]
 
 
+@pytest.mark.parametrize(
+    ("kinds", "first"),
+    [
+        (["cause", "setting"], "cause"),
+        (["downgrade", "setting", "repair"], "setting"),
+        (["repair", "downgrade"], "downgrade"),
+        (["repair"], None),
+    ],
+)
+def test_a_fixs_kind_ranks_it_for_the_final_line(machine, plug, kinds, first):
+    savings = {"cause": 1, "setting": 2, "downgrade": 4, "repair": 5}
+
+    def check(ctx):
+        for kind in kinds:
+            fix = interface.Fix(action="Do it", kind=kind, saving=interface.Saving(savings[kind], "measured"))
+            cost = interface.Cost(usd=3, basis="measured")
+            yield ctx.finding(AMBER, "Dear", "1 row", subject=kind, fix=fix, cost=cost)
+
+    plug(check)
+    machine.log(Log().repeat(5, output=50_000))
+    assert machine.report("--only", "house")["highest_leverage"]["subject"] == first
+
+
 def test_a_rule_of_a_package_can_be_ignored_and_gated(machine, plug):
     plug(lambda ctx: [ctx.finding(RED, "Unwanted", "1 file", at=file.path) for file in ctx.setup.memory])
     machine.commit({"CLAUDE.md": "Run the tests."})

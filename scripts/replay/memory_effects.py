@@ -60,8 +60,7 @@ EFFECTS = (
     ),
     Effect(
         name="rule-paths",
-        files=SOURCES
-        | {".claude/rules/checkout.md": f"---\nglobs: checkout/*.py, web/*.py\n---\n{REFERENCE}\n"},
+        files=SOURCES | {".claude/rules/checkout.md": f"---\nglobs: checkout/**, web/**\n---\n{REFERENCE}\n"},
         fix=Offered("rule-scope", "paths"),
         script=[calling("Read", file_path=f"{PROJECT}/web/part_0.py")],
         measure=when_sent(REFERENCE),
