@@ -6,9 +6,7 @@ from functools import cache, partial
 from claude_audit.domain.memory import CountTokens
 from claude_audit.domain.problem import UsageError
 
-# ctok counts a whole one-message request. This is the part that is not the text.
-FRAMES = {"3.0": 7, "4.7": 11, "4.8": 6}
-# It needs about 100 bytes per character, so a long text is counted in pieces.
+# ctok needs about 100 bytes per character, so a long text is counted in pieces.
 PIECE = 50_000
 OVERLAP = 200
 _WORD_START = re.compile(r"(?<=\s)\S")
@@ -40,9 +38,9 @@ def _word_start_near(text: str, offset: int) -> int:
 def _count(text: str, version: str) -> int:
     if not text:
         return 0
-    from ctok import token_count
+    from claude_audit.collect.vocabulary import count_tokens
 
-    return int(token_count(text, version)) - FRAMES[version]
+    return count_tokens(text, version)
 
 
 def tiktoken_counter(name: str) -> CountTokens:
