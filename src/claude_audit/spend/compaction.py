@@ -7,6 +7,8 @@ from typing import NamedTuple
 from claude_audit.claude_code.cache import COMPACTION_MARGIN
 from claude_audit.claude_code.compaction import BEST, MIDDLE, WORST, Toll
 from claude_audit.claude_code.models import NEW_TOKENS_PER_OLD
+from claude_audit.domain.bills import Tariff
+from claude_audit.domain.logs import Request
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.spend.prices import Prices
@@ -24,6 +26,8 @@ class Start(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """Of a replay: the net saving, and the compactions that it adds."""
+
     saving: float
     compactions: int
 
@@ -46,6 +50,13 @@ class WindowAdvice(NamedTuple):
     compactions: int
 
 
+class _LongChain(NamedTuple):
+    """One that some window may reach. Most are not, and are never replayed."""
+
+    chain: Repriced
+    peak: float  # in the next model's tokens
+
+
 class WindowReplay:
     """The window's chains on the next session's model. Subagents inherit the window, so they count."""
 
@@ -55,23 +66,23 @@ class WindowReplay:
         conversations = spend.of_kind("main")
         first_contexts = [ledger.first_context for ledger in conversations]
         self._start = Start(usual=median(first_contexts or [0]), cached=warm_prefix(conversations))
-        self._chains: list[tuple[Repriced, int]] = []
+        self._chains: list[_LongChain] = []
         self.peak = 0
-        for ledger in spend.ledgers:
-            if ledger.chain.kind not in ("main", "subagent"):
-                continue
+        for ledger in (*conversations, *spend.of_kind("subagent")):
             peak = max(request.context for request in ledger.requests)
             self.peak = max(self.peak, peak)
             if peak * NEW_TOKENS_PER_OLD > WINDOWS[0] - COMPACTION_MARGIN:
                 model = setup.model.value if ledger.chain.kind == "main" else ledger.requests[-1].model
-                self._chains.append((on_next_model(ledger, model, prices), peak))
+                chain = on_next_model(ledger, model, prices)
+                self._chains.append(_LongChain(chain, peak * chain.growth))
         self._largest_useful = max(setup.compaction.model_window, self.peak)
 
     def outcome(self, window: int | None, toll: Toll | None = None) -> Outcome:
+        """Of one window, against none. The toll is the config's unless another is given."""
         if window is None:
             return Outcome(0, 0)
         trigger = window - COMPACTION_MARGIN
-        reaching = (chain for chain, peak in self._chains if peak * chain.growth > trigger)
+        reaching = (chain for chain, peak in self._chains if peak > trigger)
         outcomes = [replay_window(chain, window, toll or self._toll, self._start) for chain in reaching]
         return Outcome(sum(one.saving for one in outcomes), sum(one.compactions for one in outcomes))
 
@@ -111,14 +122,8 @@ class WindowReplay:
         return saving > 0 and saving >= compactions * self._thresholds["usd_per_compaction"]
 
 
-def window_choices(
-    spend: Spend, setup: Setup, prices: Prices, thresholds: Mapping[str, float]
-) -> list[WindowChoice]:
-    """Each window with its saving and its compactions. The thresholds are those of `context-length`."""
-    return WindowReplay(spend, setup, prices, thresholds).choices()
-
-
 def toll_of(thresholds: Mapping[str, float]) -> Toll:
+    """What one compaction takes, by the thresholds of `context-length`."""
     return MIDDLE._replace(
         summary=thresholds["summary_tokens"],
         kept=thresholds["kept_tokens"],
@@ -139,29 +144,54 @@ def warm_prefix(conversations: Sequence[Ledger]) -> int:
     return int(quantiles(reads, n=10, method="inclusive")[-1])
 
 
+def in_tokens(toll: Toll, per_old_token: float) -> Toll:
+    """The same toll, on a tokenizer that makes so many tokens of each old one."""
+    return toll._replace(
+        summary=toll.summary * per_old_token,
+        kept=toll.kept * per_old_token,
+        regrowth=toll.regrowth * per_old_token,
+    )
+
+
+def compaction_usd(toll: Toll, tariff: Tariff, *, after: float, cached: int, write_price: float) -> float:
+    """What a compaction costs, beyond reading the old context once. `after` is the new context."""
+    summary = toll.summary * tariff.output
+    rewriting = max(0, after - cached) * max(0, write_price - tariff.read)
+    catching_up = toll.requests * after * tariff.read
+    return summary + rewriting + catching_up
+
+
 def replay_window(chain: Repriced, window: int, toll: Toll, start: Start) -> Outcome:
     """The net saving of auto-compaction at `window`. It is worked out in the log's own tokens."""
     requests = chain.ledger.requests
-    per_old_token = (NEW_TOKENS_PER_OLD if chain.has_new_tokenizer else 1) / chain.growth
+    per_old_token = NEW_TOKENS_PER_OLD if chain.has_new_tokenizer else 1
+    toll = in_tokens(toll, per_old_token / chain.growth)
     trigger = (window - COMPACTION_MARGIN) / chain.growth
     # A fork starts with a whole conversation, and not with a prefix.
     prefix = requests[0].context if requests[0].context < trigger else start.usual
-    after = prefix + (toll.kept + toll.regrowth) * per_old_token
+    after = prefix + toll.kept + toll.regrowth
     saving = 0.0
     compactions = 0
     dropped = 0.0  # the tokens that the real context has, and the replayed one has not
-    last = 0
+    last_context = 0
     for request, tariff, carry in zip(requests, chain.tariffs, chain.carry, strict=True):
-        context = request.context
-        if context < last:  # a real compaction or rewind has dropped the same tokens
-            dropped = 0 if "compaction" in request.signs else max(0, dropped - (last - context))
-        last = context
-        if context - dropped > trigger:
-            summing_up = (context - dropped) * carry + toll.summary * per_old_token * tariff.output
-            rewriting = max(0, after - start.cached) * max(0, tariff.unread(request) - carry)
-            catching_up = toll.requests * after * tariff.read
-            saving -= summing_up + rewriting + catching_up
+        if request.context < last_context:
+            dropped = _still_dropped(dropped, last_context, request)
+        last_context = request.context
+        replayed = request.context - dropped
+        if replayed > trigger:
+            # On a rebuild the new context is written anyway, at no further cost.
+            write_price = tariff.unread(request) if carry == tariff.read else 0
+            saving -= replayed * carry
+            saving -= compaction_usd(toll, tariff, after=after, cached=start.cached, write_price=write_price)
             compactions += request.counted
-            dropped = context - after
+            dropped = request.context - after
         saving += dropped * carry
     return Outcome(saving * chain.growth, compactions)
+
+
+def _still_dropped(dropped: float, last_context: int, shrunk: Request) -> float:
+    """A real compaction, or a rewind, has dropped the same tokens as the replay."""
+    if "compaction" in shrunk.signs:
+        return 0
+    return max(0, dropped - (last_context - shrunk.context))

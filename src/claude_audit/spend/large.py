@@ -13,6 +13,8 @@ LOADS_OF_A_RESENT_FILE = 3  # in one chain. A compaction or two explains fewer
 
 
 class LargeSource(NamedTuple):
+    """One source, with only those of its pieces that are no ordinary work."""
+
     name: str
     usd: float
     pieces: list[Piece]

@@ -31,11 +31,8 @@ def pattern_of(ledger: Ledger, rebuilds: Sequence[Rebuild]) -> Pattern:
     turns = sum("prompt" in request.signs for request in later)
     at_turns = sum("prompt" in rebuild.request.signs for rebuild in rebuilds)
     in_mid_turn = len(rebuilds) - at_turns
-    if (
-        in_mid_turn
-        and _is_usual(len(rebuilds), len(later))
-        and in_mid_turn >= USUAL_SHARE * (len(later) - turns)
-    ):
+    also_in_mid_turn = in_mid_turn >= max(1, USUAL_SHARE * (len(later) - turns))
+    if also_in_mid_turn and _is_usual(len(rebuilds), len(later)):
         return "every request"
     if has_behaviour(rebuilds[-1].request.version or "", "loses-cache-at-new-turns"):
         return "old client"
@@ -63,6 +60,7 @@ def lost_history_usd(spend: Spend, rebuilds: Sequence[Rebuild]) -> float:
 
 
 def thrash(spend: Spend) -> Thrash | None:
+    """The chains that compact again and again, together. None if there is none."""
     gaps = []
     chains = []
     for ledger in spend.ledgers:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from claude_audit.claude_code.compaction import Toll
 from claude_audit.domain.logs import ttl_used
 from claude_audit.domain.spend import Ledger
+from claude_audit.spend.compaction import compaction_usd
+
+CLEARING = Toll(summary=0, kept=0, regrowth=0, requests=0)
 
 
 class Payback(NamedTuple):
@@ -23,16 +26,15 @@ def payback(conversation: Ledger, toll: Toll, cached: int) -> Payback:
     tariff = conversation.tariffs[-1]
     last = conversation.requests[-1]
     context = last.context + last.output
-    rewrite_price = tariff.write(ttl_used(conversation.requests) or "5m") - tariff.read
+    write_price = tariff.write(ttl_used(conversation.requests) or "5m")
 
-    def requests_to_pay(once: float, after: float) -> int | None:
+    def requests_to_pay(cut: Toll, once: float) -> int | None:
+        after = conversation.first_context + cut.kept + cut.regrowth
+        usd = once + compaction_usd(cut, tariff, after=after, cached=cached, write_price=write_price)
         saved_each = (context - after) * tariff.read
-        usd = once + max(0, after - cached) * rewrite_price
         return max(1, ceil(usd / saved_each)) if saved_each > 0 else None
 
-    after_compaction = conversation.first_context + toll.kept + toll.regrowth
-    reads = context + toll.requests * after_compaction
     return Payback(
-        clear=requests_to_pay(0, conversation.first_context),
-        compact=requests_to_pay(reads * tariff.read + toll.summary * tariff.output, after_compaction),
+        clear=requests_to_pay(CLEARING, once=0),
+        compact=requests_to_pay(toll, once=context * tariff.read),
     )

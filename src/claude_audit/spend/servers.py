@@ -11,6 +11,8 @@ from claude_audit.spend.carrying import Carrying, carriers
 
 
 class Carried(NamedTuple):
+    """What a server's tools cost, and how much of that their names alone would not have."""
+
     cost: Cost
     deferral_saves: float = 0
 
@@ -20,9 +22,7 @@ def carried(server: McpServer, setup: Setup, spend: Spend | None) -> Carried:
     sessions = spend.sessions_with(server.id) if spend else []
     offers = {session.setup.tools for session in sessions}
     in_full = {offered for offered in offers if f'"{MCP_PREFIX}{server.id}__' in offered.schemas}
-    chains = (
-        [one for one in carriers(spend, server.scope) if one.session.setup.tools in offers] if offers else []
-    )
+    chains = [one for one in carriers(spend, server.scope) if one.session.setup.tools in offers]
     up_front = Carrying(one for one in chains if one.session.setup.tools in in_full)
     deferred = Carrying(one for one in chains if one.session.setup.tools not in in_full)
     names = setup.count(server.deferred_text or "")
@@ -32,6 +32,7 @@ def carried(server: McpServer, setup: Setup, spend: Spend | None) -> Carried:
 
 
 def cost_of(usd: float, tokens: int | None) -> Cost:
+    """Measured where there are dollars, and else only counted."""
     if usd:
         return Cost(usd=usd, tokens=tokens, basis="measured")
     return Cost(tokens=tokens, basis="counted" if tokens else None)
@@ -40,5 +41,7 @@ def cost_of(usd: float, tokens: int | None) -> Cost:
 def together(costs: list[Cost]) -> Cost:
     """The tokens are known only if those of each server are."""
     tokens = [cost.tokens for cost in costs if cost.tokens is not None]
-    all_known = len(tokens) == len(costs)
-    return cost_of(sum(cost.usd or 0 for cost in costs), (sum(tokens) or None) if all_known else None)
+    usd = sum(cost.usd or 0 for cost in costs)
+    if len(tokens) < len(costs):
+        return cost_of(usd, None)
+    return cost_of(usd, sum(tokens) or None)

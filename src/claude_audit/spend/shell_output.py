@@ -14,6 +14,8 @@ ENOUGH_SHARE = 0.6  # of what the harshest would save
 
 
 class CapAdvice(NamedTuple):
+    """What one cap would have done."""
+
     cap: int
     usd: float  # of what lies beyond the cap. The model may read the rest from a file, so it is a bound
     outputs: int  # that it would have cut

@@ -13,6 +13,8 @@ type Reason = Switch | Literal["by hand", "effort"]
 
 
 class OneModel(NamedTuple):
+    """The model to stay on."""
+
     model: str
     saving: float
 

@@ -56,9 +56,8 @@ def extra_costs(ledger: Ledger, tariffs: list[Tariff], ttl: str, surviving: int)
         price = tariff.write(ttl)
         extra = request.write * (price - tariff.unread(request))
         if request.time - previous.time > SHORTEST_TTL:
-            extra += _more_lost(previous, request, rebuilds.get(index), ttl, surviving) * (
-                price - tariff.read
-            )
+            more_lost = _more_lost(previous, request, rebuilds.get(index), ttl, surviving)
+            extra += more_lost * (price - tariff.read)
         yield extra
         previous = request
 
@@ -74,21 +73,24 @@ def ttl_saving(chains: Sequence[Repriced], in_force: str, other: str) -> TtlSavi
     """Where the window had both TTLs, only what was really paid can have been saved."""
     in_order = sorted(chains, key=lambda chain: chain.ledger.start)
     surviving = surviving_prefix([chain.ledger for chain in in_order])
-    with_other = _halves(in_order, other, surviving)
-    if sum(with_other) >= 0:  # it is dearer than what was paid, whatever is in force
-        return TtlSaving(-with_other[0], -with_other[1])
-    as_is = _halves(in_order, in_force, surviving)
-    return TtlSaving(min(0, as_is[0]) - with_other[0], min(0, as_is[1]) - with_other[1])
+    with_other = _against_paid(in_order, other, surviving)
+    if with_other.usd <= 0:  # it is dearer than what was paid, whatever is in force
+        return with_other
+    as_is = _against_paid(in_order, in_force, surviving)
+    return TtlSaving(
+        earlier=with_other.earlier - max(0, as_is.earlier),
+        later=with_other.later - max(0, as_is.later),
+    )
 
 
-def _halves(chains: Sequence[Repriced], ttl: str, surviving: int) -> tuple[float, float]:
+def _against_paid(chains: Sequence[Repriced], ttl: str, surviving: int) -> TtlSaving:
     extras: list[float] = []
     for chain in chains:
         costs = extra_costs(chain.ledger, chain.tariffs, ttl, surviving)
         counted = zip(costs, chain.ledger.requests, strict=True)
         extras += [usd * chain.growth for usd, request in counted if request.counted]
     middle = len(extras) // 2
-    return sum(extras[:middle]), sum(extras[middle:])
+    return TtlSaving(earlier=-sum(extras[:middle]), later=-sum(extras[middle:]))
 
 
 def saving_on_next_model(

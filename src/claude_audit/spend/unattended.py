@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from claude_audit.domain import owners
+from claude_audit.domain.bills import Bill
 from claude_audit.domain.events import HookBlock
 from claude_audit.domain.hooks import Hook
 from claude_audit.domain.jobs import Job
@@ -47,9 +48,9 @@ def empty_notices(spend: Spend) -> Unattended:
     for ledger in spend.ledgers:
         if ledger.triggered_by(owners.BACKGROUND):
             keys = set(_lone_notices(ledger.requests))
-            bill = bills_by([ledger], _is_among(keys)).get(True)
-            count += bill.requests if bill else 0
-            costs.append((ledger.session, bill.dollars.total if bill else 0))
+            bill = bills_by([ledger], _is_among(keys)).get(True, Bill())
+            count += bill.requests
+            costs.append((ledger.session, bill.dollars.total))
     return Unattended(count, costs)
 
 
