@@ -186,8 +186,16 @@ def replay_window(chain: Repriced, window: int, toll: Toll, start: Start) -> Out
             saving -= compaction_usd(toll, tariff, after=after, cached=start.cached, write_price=write_price)
             compactions += request.counted
             dropped = request.context - after
-        saving += dropped * carry
+        saving += dropped * tariff.read
+        if carry != tariff.read:
+            saving += _rewritten(dropped, prefix, request) * (carry - tariff.read)
     return Outcome(saving * chain.growth, compactions)
+
+
+def _rewritten(dropped: float, prefix: float, rebuilt: Request) -> float:
+    """The dropped tokens that a rebuild paid for. They follow the prefix, and a rebuild may keep some."""
+    still_read = max(0, rebuilt.read - prefix)
+    return max(0, dropped - still_read)
 
 
 def _still_dropped(dropped: float, last_context: int, shrunk: Request) -> float:
