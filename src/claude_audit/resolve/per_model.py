@@ -53,7 +53,8 @@ def compaction(situation: Situation, model: str, model_window: int) -> Compactio
 
 
 def _compaction_window(situation: Situation, model: str) -> Sourced[int] | None:
-    if variable := situation.settings.number(Variable.AUTO_COMPACT_WINDOW):
+    variable = situation.settings.number(Variable.AUTO_COMPACT_WINDOW)
+    if variable and variable.value > 0:
         return variable
     for found in _values(situation, model, Setting.AUTO_COMPACT_WINDOW):
         if isinstance(found.value, int) and found.value in COMPACT_WINDOWS:

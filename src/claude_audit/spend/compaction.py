@@ -76,6 +76,7 @@ class WindowReplay:
                 chain = on_next_model(ledger, model, prices)
                 self._chains.append(_LongChain(chain, peak * chain.growth))
         self._largest_useful = max(setup.compaction.model_window, self.peak)
+        self._ceiling = _lowered_window(setup)
 
     def outcome(self, window: int | None, toll: Toll | None = None) -> Outcome:
         """Of one window, against none. The toll is the config's unless another is given."""
@@ -99,6 +100,7 @@ class WindowReplay:
             return None
         enough = self._thresholds["enough_share"] * max(choice.saving for choice in earning)
         gentlest = max(choice.window for choice in earning if choice.saving >= enough)
+        in_force = self._within_ceiling(in_force)
         if in_force and in_force <= gentlest:
             return None
         return self.against(gentlest, in_force)
@@ -113,6 +115,9 @@ class WindowReplay:
         ends = (low, middle.saving, high)
         return WindowAdvice(window, middle.saving, min(ends), max(ends), middle.compactions)
 
+    def _within_ceiling(self, window: int | None) -> int | None:
+        return min(filter(None, (window, self._ceiling)), default=None)
+
     def _gain(self, window: int, in_force: int | None, toll: Toll) -> Outcome:
         new = self.outcome(window, toll)
         old = self.outcome(in_force, toll)
@@ -120,6 +125,12 @@ class WindowReplay:
 
     def _earns(self, saving: float, compactions: int) -> bool:
         return saving > 0 and saving >= compactions * self._thresholds["usd_per_compaction"]
+
+
+def _lowered_window(setup: Setup) -> int | None:
+    """The model's window, if the user has turned its large one off. Older logs may still go past it."""
+    window = setup.compaction.model_window
+    return window if window < setup.catalog.model(setup.model.value).traits.window else None
 
 
 def toll_of(thresholds: Mapping[str, float]) -> Toll:
