@@ -4,9 +4,10 @@ from math import ceil
 from typing import NamedTuple
 
 from claude_audit.claude_code.compaction import Toll
+from claude_audit.claude_code.models import BYTES_PER_TOKEN, NEW_TOKENS_PER_OLD, OLD_TOKENIZER
 from claude_audit.domain.logs import ttl_used
 from claude_audit.domain.spend import Ledger
-from claude_audit.spend.compaction import compaction_usd
+from claude_audit.spend.compaction import compaction_usd, in_tokens
 
 CLEARING = Toll(summary=0, kept=0, regrowth=0, requests=0)
 
@@ -27,6 +28,8 @@ def payback(conversation: Ledger, toll: Toll, cached: int) -> Payback:
     last = conversation.requests[-1]
     context = last.context + last.output
     write_price = tariff.write(ttl_used(conversation.requests) or "5m")
+    has_old_tokenizer = conversation.bytes_per_token == BYTES_PER_TOKEN[OLD_TOKENIZER]
+    per_old_token = 1 if has_old_tokenizer else NEW_TOKENS_PER_OLD
 
     def requests_to_pay(cut: Toll, once: float) -> int | None:
         after = conversation.first_context + cut.kept + cut.regrowth
@@ -36,5 +39,5 @@ def payback(conversation: Ledger, toll: Toll, cached: int) -> Payback:
 
     return Payback(
         clear=requests_to_pay(CLEARING, once=0),
-        compact=requests_to_pay(toll, once=context * tariff.read),
+        compact=requests_to_pay(in_tokens(toll, per_old_token), once=context * tariff.read),
     )
