@@ -1,7 +1,7 @@
 """Splits a bill into the base price and the premiums on it."""
 
 from claude_audit.domain import owners
-from claude_audit.domain.spend import Ledger, Stretch, usd_of
+from claude_audit.domain.spend import Ledger, Rebuild, Stretch, usd_of
 
 
 def premiums_of(ledger: Ledger) -> dict[str, float]:
@@ -14,14 +14,24 @@ def premiums_of(ledger: Ledger) -> dict[str, float]:
         owners.REGION_PREMIUM: sum(map(_region_premium, ledger.stretches)),
     }
     plain = ledger.usd - sum(premiums.values())
-    plain_share = plain / ledger.usd
-    rebuilt = usd_of(ledger.rebuilds) * plain_share
-    uncached = max(0, ledger.sources.get(owners.UNCACHED, 0)) * plain_share
+    rebuilt = sum(_at_base_price(rebuild, ledger) for rebuild in ledger.rebuilds)
+    uncached = (plain - rebuilt) * _uncached_share(ledger)
     return premiums | {
         owners.REBUILD_PREMIUM: rebuilt,
         owners.UNCACHED_PREMIUM: uncached,
         owners.BASE_PRICE: plain - rebuilt - uncached,
     }
+
+
+def _at_base_price(rebuild: Rebuild, ledger: Ledger) -> float:
+    factors = ledger.tariffs[rebuild.index].factors
+    return rebuild.usd / (factors.fast * factors.long_prompt * factors.region)
+
+
+def _uncached_share(ledger: Ledger) -> float:
+    """Of the bill without its rebuilds."""
+    uncached = ledger.sources.get(owners.UNCACHED, 0)
+    return uncached / (ledger.usd - usd_of(ledger.rebuilds)) if uncached > 0 else 0
 
 
 def fast_premium(stretch: Stretch) -> float:
