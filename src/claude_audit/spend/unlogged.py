@@ -1,23 +1,43 @@
 """What the logs lack: requests that leave no reply, and agents whose logs are gone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
+from claude_audit.domain.bills import Bill
 from claude_audit.domain.events import AgentLaunch, ClientTotal
+from claude_audit.domain.logs import Session
 from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.spend.billing import bills_by
+
+
+class _Families:
+    """A session and its forks. What they share is counted in one of them, which may be the fork."""
+
+    def __init__(self, spend: Spend) -> None:
+        spoken = (session for session in spend.sessions if session.conversation)
+        self._first_replies = {session.id: session.conversation[0].key for session in spoken}
+
+    def of(self, session: Session) -> str:
+        """By its id, which the agent logs that old clients keep beside it have too."""
+        return self._first_replies.get(session.id, session.id)
 
 
 def unlogged_usd(spend: Spend) -> float | None:
     """The client's own totals, less the logged replies. None if no session has a total to go by."""
     totals = spend.events_of(ClientTotal)
-    last_totals = {session.path: total for session, total in totals}
-    after_reply = {total.after: total for _, total in reversed(totals)}
-    ledgers: dict[str, list[Ledger]] = {}
+    last_totals = {logged.session.path: logged for logged in totals}
+    after_reply = {total.after: total for _, total in totals}
+    ledgers: dict[str, list[Ledger]] = defaultdict(list)
     for ledger in spend.ledgers:
-        ledgers.setdefault(ledger.session.path, []).append(ledger)
-    gaps = (_gap(ledgers.get(path, []), total, after_reply) for path, total in last_totals.items())
-    known = [gap for gap in gaps if gap is not None]
-    return sum(known) if known else None
+        ledgers[ledger.session.path].append(ledger)
+    families = _Families(spend)
+    gaps: dict[str, float] = defaultdict(float)
+    for session, total in last_totals.values():
+        gap = _gap(ledgers[session.path], total, after_reply)
+        if gap is not None:
+            gaps[families.of(session)] += gap
+    if not gaps:
+        return None
+    return sum(max(0, gap) for gap in gaps.values())
 
 
 def _gap(ledgers: list[Ledger], total: ClientTotal, after_reply: dict[str, ClientTotal]) -> float | None:
@@ -32,14 +52,16 @@ def _gap(ledgers: list[Ledger], total: ClientTotal, after_reply: dict[str, Clien
             return None
         inherited = parents.usd
     is_final = bool(conversation) and conversation[-1].key == total.after
-    logged = bills_by(ledgers, lambda _, request: is_final or request.time <= total.time).get(True)
-    return max(0, total.usd - inherited - (logged.dollars.total if logged else 0))
+    logged = bills_by(ledgers, lambda _, request: is_final or request.time <= total.time).get(True, Bill())
+    return total.usd - inherited - logged.dollars.total
 
 
 def missing_agent_logs(spend: Spend) -> int:
     """How many agents were launched and left no log."""
-    launched = Counter(session.path for session, _ in spend.events_of(AgentLaunch))
+    families = _Families(spend)
+    launched = Counter(families.of(session) for session, _ in spend.events_of(AgentLaunch))
     agents = (ledger for ledger in spend.of_kind("subagent") if not ledger.chain.workflow_run)
     # A subagent can be in its own file and in its parent's progress records.
-    logged = Counter(path for path, _ in {(one.session.path, one.chain.agent_id) for one in agents})
+    distinct = {(families.of(agent.session), agent.chain.agent_id) for agent in agents}
+    logged = Counter(family for family, _ in distinct)
     return (launched - logged).total()
