@@ -1,0 +1,254 @@
+"""The same chains with auto-compaction at a smaller window."""
+
+from types import SimpleNamespace
+
+import pytest
+from pytest import approx
+
+from claude_audit.claude_code.compaction import MIDDLE, Toll
+from claude_audit.domain.logs import Chain, Window
+from claude_audit.domain.origin import Sourced
+from claude_audit.domain.setup import Compaction
+from claude_audit.spend.compaction import Start, WindowReplay, replay_window, toll_of, warm_prefix
+from claude_audit.spend.replay import on_next_model
+from tests.log_builder import OPUS, SONNET, START
+from tests.rows import (
+    CATALOG,
+    OLD_OPUS,
+    PRICES,
+    agent,
+    ledger,
+    micro,
+    request,
+    session,
+    spend_of,
+    spend_of_sessions,
+    talk,
+)
+
+# One chain on Opus 4.6, where a read costs 0.5, a write 6.25 and output 25. It starts with 20,000 tokens.
+TOLL = Toll(summary=4000, kept=10_000, regrowth=20_000, requests=2)
+COLD = Start(usual=25_000, cached=0)
+WINDOW = 133_000  # compaction starts at 100,000, and leaves 50,000
+SUMMARY = 4000 * 25
+NEW_CONTEXT = 50_000 * (6.25 - 0.5)
+EXTRA_REQUESTS = 2 * 50_000 * 0.5
+ONCE = SUMMARY + NEW_CONTEXT + EXTRA_REQUESTS
+
+
+def replayed(*contexts, start=COLD, next_model=OLD_OPUS, model=OLD_OPUS, window=None):
+    (chain,) = spend_of(talk(*contexts, model=model), window or Window()).ledgers
+    return replay_window(on_next_model(chain, next_model, PRICES), WINDOW, TOLL, start)
+
+
+def test_it_starts_33000_tokens_below_the_window():
+    assert replayed(20_000, 100_000) == (0, 0)
+    assert replayed(20_000, 100_001).compactions == 1
+
+
+def test_it_pays_once_and_saves_on_every_read():
+    reads_saved = 3 * (120_000 - 50_000) * 0.5
+    assert replayed(20_000, 120_000, 120_000, 130_000) == (micro(reads_saved - 120_000 * 0.5 - ONCE), 1)
+
+
+@pytest.mark.parametrize(("cached", "rewritten"), [(15_000, 35_000), (60_000, 0)])
+def test_what_stays_cached_is_not_written_again(cached, rewritten):
+    found = replayed(20_000, 120_000, start=Start(usual=0, cached=cached))
+    assert found.saving == micro((70_000 - 120_000) * 0.5 - SUMMARY - EXTRA_REQUESTS - rewritten * 5.75)
+
+
+def test_it_compacts_again_when_the_replayed_context_is_full():
+    assert replayed(20_000, 120_000, 170_000).compactions == 1
+    saved = (70_000 + 130_000) * 0.5
+    summing_up = (120_000 + 110_000) * 0.5
+    assert replayed(20_000, 120_000, 180_000) == (micro(saved - summing_up - 2 * ONCE), 2)
+
+
+def test_a_real_compaction_ends_the_saving():
+    compacted = (90_000, {"signs": ("compaction",)})
+    assert replayed(20_000, 120_000, compacted, 90_000) == replayed(20_000, 120_000)
+
+
+@pytest.mark.parametrize(("rewound_to", "still_dropped"), [(90_000, 40_000), (30_000, 0)])
+def test_a_rewind_has_dropped_some_of_the_same_tokens(rewound_to, still_dropped):
+    gain = replayed(20_000, 120_000, rewound_to).saving - replayed(20_000, 120_000).saving
+    assert gain == micro(still_dropped * 0.5)
+
+
+@pytest.mark.parametrize(("read", "rewritten"), [(0, 70_000), (50_000, 40_000), (100_000, 0)])
+def test_a_rebuild_saves_the_writes_of_the_dropped_tokens_that_it_lost(read, rewritten):
+    gain = replayed(20_000, 120_000, (120_000, {"read": read})).saving - replayed(20_000, 120_000).saving
+    assert gain == micro(rewritten * 6.25 + (70_000 - rewritten) * 0.5)
+
+
+def test_on_a_cold_cache_the_summary_is_dear_and_the_new_context_was_written_anyway():
+    found = replayed(20_000, (120_000, {"read": 0}))
+    assert found.saving == micro((70_000 - 120_000) * 6.25 - SUMMARY - EXTRA_REQUESTS)
+
+
+def test_a_compaction_before_the_window_is_not_counted_and_still_saves():
+    assert replayed(20_000, 120_000, 120_000, window=Window(start=START + 20)) == (micro(70_000 * 0.5), 0)
+
+
+@pytest.mark.parametrize(("first", "after"), [(99_999, 129_999), (100_000, 55_000)])
+def test_a_chain_that_starts_full_has_the_usual_prefix(first, after):
+    found = replayed(first, 200_000, window=Window(start=START + 1))
+    once = SUMMARY + after * (5.75 + 2 * 0.5)
+    assert found.saving == micro((200_000 - after) * 0.5 - 200_000 * 0.5 - once)
+
+
+def test_the_toll_is_larger_on_the_newer_tokenizer():
+    after = 20_000 + 30_000 * 1.22
+    once = 120_000 * 0.2 + 4000 * 1.22 * 20 + after * (4.8 + 2 * 0.2)
+    found = replayed(20_000, 120_000, model=OPUS, next_model=OPUS)
+    assert found.saving == micro((120_000 - after) * 0.2 - once)
+
+
+def test_an_old_log_is_replayed_in_the_tokens_and_prices_of_the_next_model():
+    as_logged_today = replayed(24_400, 109_800, 109_800, model=OPUS, next_model=OPUS)
+    assert replayed(20_000, 90_000, 90_000, next_model=OPUS) == (approx(as_logged_today.saving), 1)
+
+
+@pytest.mark.parametrize(("reads", "cached"), [([], 0), ([7], 7), ([0, 100], 90), (range(0, 101, 10), 90)])
+def test_the_warm_prefix_is_the_90th_percentile_of_first_reads(reads, cached):
+    assert warm_prefix([ledger(request(read=read), request(read=999)) for read in reads]) == cached
+
+
+# Whole replays, with the measured toll.
+THRESHOLDS = {
+    "summary_tokens": 3400,
+    "kept_tokens": 11_300,
+    "reread_tokens": 18_000,
+    "enough_share": 0.85,
+    "usd_per_compaction": 0.8,
+}
+
+
+def net(context, reads, toll=MIDDLE):
+    """In dollars per million, of compacting a `plateau` once."""
+    after = 20_000 + toll.kept + toll.regrowth
+    once = context * 0.5 + toll.summary * 25 + after * (5.75 + toll.requests * 0.5)
+    return reads * (context - after) * 0.5 - once
+
+
+def plateau(context, reads):
+    return talk(20_000, *[context] * reads, model=OLD_OPUS)
+
+
+def replay_of(*sessions, model=OLD_OPUS, model_window=1_000_000, **thresholds):
+    setup = SimpleNamespace(model=Sourced(model), compaction=Compaction(model_window), catalog=CATALOG)
+    return WindowReplay(spend_of_sessions(*sessions), setup, PRICES, THRESHOLDS | thresholds)
+
+
+def test_the_config_sets_the_toll():
+    assert toll_of({"summary_tokens": 1, "kept_tokens": 2, "reread_tokens": 3}) == (1, 2, 3, 3)
+
+
+def test_the_choices_are_the_windows_that_change_something():
+    replay = replay_of(session(plateau(200_000, 30), "a"), session(plateau(150_000, 20), "b"))
+    assert replay.peak == 200_000
+    assert replay.choices() == [
+        (150_000, micro(net(200_000, 30) + net(150_000, 20)), 2),
+        (200_000, micro(net(200_000, 30)), 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("context", "model_window", "windows"),
+    [
+        (117_000, 1_000_000, []),
+        (117_001, 1_000_000, [150]),
+        (190_000, 200_000, [150]),
+        (290_000, 200_000, [150, 200, 250]),
+        (900_000, 1_000_000, [150, 200, 250, 300, 400, 500, 700]),
+    ],
+)
+def test_no_window_is_tried_that_the_model_has_already(context, model_window, windows):
+    choices = replay_of(session(plateau(context, 1)), model_window=model_window).choices()
+    assert [choice.window for choice in choices] == [thousands * 1000 for thousands in windows]
+
+
+def test_subagents_inherit_the_window_and_keep_their_model():
+    chains = [agent(plateau(150_000, 20)), Chain("compaction calls", plateau(900_000, 1))]
+    replay = replay_of(session([], chains=chains), model=SONNET)
+    assert replay.peak == 150_000
+    assert replay.outcome(150_000) == (micro(net(150_000, 20)), 1)
+
+
+def test_a_conversation_may_reach_a_window_only_on_the_next_model():
+    assert replay_of(session(plateau(100_000, 1))).outcome(150_000).compactions == 0
+    assert replay_of(session(plateau(100_000, 1)), model=OPUS).outcome(150_000).compactions == 1
+
+
+def test_the_start_of_the_users_sessions_prices_a_forks_compaction():
+    short = [session(talk((20_000, {"read": 10_000}), model=OLD_OPUS), name) for name in "ab"]
+    fork = session(talk((200_000, {"read": 10_000}), model=OLD_OPUS), "fork")
+    after = 20_000 + 11_300 + 18_000
+    first_request = (200_000 - after - 200_000) * 6.25
+    once = 3400 * 25 + 3 * after * 0.5
+    assert replay_of(*short, fork).outcome(150_000).saving == micro(first_request - once)
+    stays_cached = replay_of(*short, session(plateau(200_000, 1))).outcome(150_000).saving
+    assert stays_cached == micro(net(200_000, 1) + 10_000 * 5.75)
+
+
+def test_the_advice_has_a_range_from_the_worst_toll_to_the_best():
+    worst = Toll(summary=4900, kept=17_900, regrowth=24_000, requests=5)
+    best = Toll(summary=3200, kept=11_300, regrowth=12_600, requests=1.3)
+    advice = replay_of(session(plateau(200_000, 30))).advice(None)
+    figures = [micro(net(200_000, 30, toll)) for toll in (MIDDLE, worst, best)]
+    assert advice == (200_000, *figures, 1)
+
+
+def test_the_range_moves_with_the_configs_toll():
+    advice = replay_of(session(plateau(200_000, 30)), summary_tokens=6800).advice(None)
+    assert advice.saving == micro(net(200_000, 30, MIDDLE._replace(summary=6800)))
+    assert advice.low == micro(net(200_000, 30, Toll(9800, 17_900, 24_000, 5)))
+
+
+@pytest.mark.parametrize(("reads", "window"), [(29, 200_000), (30, 150_000)])
+def test_the_largest_window_that_gives_85_percent_of_the_best_saving(reads, window):
+    only_the_smaller_saves = net(150_000, reads)
+    both_save = net(200_000, 80)
+    assert (both_save / (both_save + only_the_smaller_saves) >= 0.85) == (window == 200_000)
+    replay = replay_of(session(plateau(200_000, 80), "a"), session(plateau(150_000, reads), "b"))
+    assert replay.advice(None).window == window
+
+
+def test_a_share_of_one_takes_the_best():
+    assert replay_of(session(plateau(200_000, 30)), enough_share=1).advice(None).window == 200_000
+
+
+@pytest.mark.parametrize(("reads", "is_advised"), [(17, False), (18, True)])
+def test_each_compaction_must_earn_its_keep(reads, is_advised):
+    assert (net(200_000, reads) >= 800_000) == is_advised
+    replay = replay_of(session(plateau(200_000, reads), "a"), session(plateau(200_000, reads), "b"))
+    assert (replay.advice(None) is not None) == is_advised
+    assert (replay.against(200_000, None) is not None) == is_advised
+
+
+@pytest.mark.parametrize(("reads", "is_advised"), [(10, False), (11, True)])
+def test_it_must_win_in_the_worst_case(reads, is_advised):
+    assert net(200_000, reads) > 0
+    advice = replay_of(session(plateau(200_000, reads)), usd_per_compaction=0).advice(None)
+    assert (advice is not None) == is_advised
+
+
+@pytest.mark.parametrize(("in_force", "is_advised"), [(150_000, False), (200_000, False), (300_000, True)])
+def test_a_window_that_is_in_force_is_not_offered(in_force, is_advised):
+    advice = replay_of(session(plateau(200_000, 30))).advice(in_force)
+    assert (advice is not None) == is_advised
+
+
+def test_the_saving_is_only_that_over_the_window_in_force():
+    replay = replay_of(session(plateau(400_000, 30), "a"), session(plateau(200_000, 40), "b"))
+    advice = replay.advice(300_000)
+    assert (advice.window, advice.saving, advice.compactions) == (200_000, micro(net(200_000, 40)), 1)
+    assert advice.low == micro(net(200_000, 40, Toll(4900, 17_900, 24_000, 5)))
+    assert advice.high == micro(net(200_000, 40, Toll(3200, 11_300, 12_600, 1.3)))
+
+
+def test_turning_the_large_window_off_has_set_one_already():
+    older = session(talk(20_000, *[400_000] * 60))
+    assert replay_of(older, model=OPUS).advice(None).window == 400_000
+    assert replay_of(older, model=OPUS, model_window=200_000).advice(None) is None
+    assert replay_of(older, model=OPUS, model_window=200_000).advice(500_000) is None
