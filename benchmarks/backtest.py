@@ -1,71 +1,178 @@
 """Checks the cost model against real logs: python -m benchmarks.backtest FOLDER...
 
 Each folder's sources must add up to its bill. Over all of them, the replay under the TTL that was in
-force must give back the cost of idle-time misses within 5%, and the bill within 1%.
+force must give back the cost of idle-time misses and the bill, and the toll that the replay assumes
+for a compaction must be near that of the real ones. It exits with 1 if a figure is too far off.
 """
 
 import sys
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
+from benchmarks.real_compactions import RealCompaction, real_compactions
+from claude_audit.claude_code.cache import Ttl
 from claude_audit.claude_code.catalog import read_catalog
-from claude_audit.domain.logs import Chain, Window, ttl_used
+from claude_audit.claude_code.compaction import MIDDLE
+from claude_audit.domain.logs import Chain, ChainKind, Request, Window, ttl_used
 from claude_audit.domain.names import Names
+from claude_audit.domain.spend import Ledger, Spend, usd_of
 from claude_audit.logs.find import find_sessions
 from claude_audit.logs.sessions import read_session
 from claude_audit.spend.ledger import ledger_of
 from claude_audit.spend.prices import Prices
-from claude_audit.spend.replay import on_each_ttl, predicted_loss, surviving_prefix
 from claude_audit.spend.totals import keep_books
+from claude_audit.spend.ttl import extra_costs, predicted_loss, surviving_prefix
 from claude_audit.system.files import Files
 
-
-def predicted_misses(accounts):
-    """The number and cost of the misses that timestamps alone predict."""
-    surviving, costs = surviving_prefix(accounts), []
-    for entry in accounts:
-        other, ttl = {rebuild.index for rebuild in entry.rebuilds if rebuild.cause != "idle"}, "5m"
-        for index, (previous, request) in enumerate(pairwise(entry.chain.requests), 1):
-            ttl, tariff = ttl_used([previous]) or ttl, entry.tariffs[index]
-            if index not in other and (lost := predicted_loss(previous, request, ttl, surviving)):
-                costs.append(lost * (tariff.write(ttl_used([request]) or ttl) - tariff.read))
-    return costs
-
-
-def by_ttl_in_force(accounts, prices):
-    """The chains, cut where their TTL changed."""
-    stretches = {"5m": [], "1h": []}
-    for entry in accounts:
-        requests = entry.chain.requests
-        ttls = accumulate(requests, lambda last, r: ttl_used([r]) or last, initial=ttl_used(requests) or "5m")
-        for ttl, pairs in groupby(zip(list(ttls)[1:], requests, strict=True), key=lambda pair: pair[0]):
-            chain = Chain(entry.chain.kind, [request for _, request in pairs])
-            stretches[ttl].append(ledger_of(entry.session, chain, prices))
-    return stretches
+# The largest error that passes, as a share of the real figure.
+SOURCES_ERROR = 0.001
+IDLE_ERROR = 0.05
+BILL_ERROR = 0.01
+COMPACTION_USD_ERROR = 0.25
+COMPACTION_TOKENS_ERROR = 0.75  # single compactions differ tenfold, and a sample holds few
+DOLLARS = "${:,.2f}"
+TOKENS = "{:,.0f}"
+ROW = "{:<54}{:>11}{:>11}{:>10}{:>8}  {}"
+KINDS_WITH_A_TTL: tuple[ChainKind, ...] = ("main", "subagent")
 
 
-def main(folders):
+class Comparison(NamedTuple):
+    """A real figure, and what the model makes of it."""
+
+    name: str
+    real: float
+    modelled: float
+    largest_error: float
+    form: str = DOLLARS
+
+    @property
+    def error(self) -> float:
+        return self.modelled / self.real - 1
+
+    @property
+    def passes(self) -> bool:
+        return abs(self.error) <= self.largest_error
+
+    def row(self) -> str:
+        figures = (self.form.format(self.real), self.form.format(self.modelled))
+        errors = (f"{self.error:+.2%}", f"{self.largest_error:.1%}")
+        return ROW.format(self.name, *figures, *errors, "ok" if self.passes else "FAILED")
+
+
+def main(folders: list[str]) -> int:
+    """Prints each comparison that the logs allow."""
     prices = Prices(read_catalog(), {})
-    rebuilds, predicted, bill, replayed, worst_sum = [], [], 0, 0, 0
-    for folder in folders:
-        sessions = [read_session(files) for files in find_sessions(Files(), [Path(folder)])]
-        books = keep_books(sessions, Window(), prices, Names())
-        analysis = books.spend_of(books.sessions)
-        worst_sum = max(worst_sum, abs(sum(analysis.sources.values()) / analysis.bill.usd - 1))
-        rebuilds += analysis.rebuilds
-        bill += analysis.bill.usd
-        for kind in ("main", "subagent"):
-            accounts = analysis.of_kind(kind)
-            predicted += predicted_misses(accounts)
-            for ttl, stretches in by_ttl_in_force(accounts, prices).items():
-                replayed += on_each_ttl(stretches)[ttl]
-    idle = [rebuild.usd for rebuild in rebuilds if rebuild.cause == "idle"]
-    idle_error, bill_error = sum(predicted) / sum(idle) - 1, replayed / bill - 1
-    print(f"{len(folders)} sets, {len(rebuilds)} rebuilds; sources are within {worst_sum:.4%} of the bill")
-    print(f"idle misses, real: {len(idle)}, ${sum(idle):.2f}")
-    print(f"idle misses, predicted: {len(predicted)}, ${sum(predicted):.2f} ({idle_error:+.1%})")
-    print(f"bill: real ${bill:,.2f}; replayed ${replayed:,.2f} ({bill_error:+.2%})")
-    return int(worst_sum > 0.001 or abs(idle_error) > 0.05 or abs(bill_error) > 0.01)
+    spends = [spend for folder in folders if (spend := read_spend(Path(folder), prices)) and spend.usd]
+    if not spends:
+        print("These folders hold no priced request.", file=sys.stderr)
+        return 2
+    compactions = [compaction for spend in spends for compaction in real_compactions(spend, prices)]
+    comparisons = [
+        compare_sources(spends),
+        compare_idle_misses(spends),
+        compare_bills(spends, prices),
+        *compare_compactions(compactions),
+    ]
+    possible = [comparison for comparison in comparisons if comparison.real]
+    rebuilds = sum(len(spend.rebuilds) for spend in spends)
+    print(f"{len(spends)} sets, {rebuilds} rebuilds, {len(compactions)} compactions that can be measured")
+    print(ROW.format("", "real", "model", "error", "limit", "").rstrip())
+    print(*(comparison.row() for comparison in possible), sep="\n")
+    return 0 if all(comparison.passes for comparison in possible) else 1
+
+
+def read_spend(folder: Path, prices: Prices) -> Spend | None:
+    """Of every log below the folder."""
+    sessions = map(read_session, find_sessions(Files(), [folder]))
+    books = keep_books(sessions, Window(), prices, Names())
+    return books.spend_of(books.sessions)
+
+
+def compare_sources(spends: list[Spend]) -> Comparison:
+    """Of the set whose sources are furthest from its bill."""
+    name = "sources, in the worst set"
+    each = (Comparison(name, spend.usd, sum(spend.sources.values()), SOURCES_ERROR) for spend in spends)
+    return max(each, key=lambda comparison: abs(comparison.error))
+
+
+def compare_idle_misses(spends: list[Spend]) -> Comparison:
+    """The real ones, against those that timestamps alone predict."""
+    real = [rebuild for spend in spends for rebuild in spend.rebuilds if rebuild.cause == "idle"]
+    predicted = []
+    for ledgers in _by_kind(spends):
+        surviving = surviving_prefix(ledgers)
+        predicted += [usd for ledger in ledgers for usd in _predicted_misses(ledger, surviving)]
+    name = f"idle misses ({len(real)} real, {len(predicted)} predicted)"
+    return Comparison(name, usd_of(real), sum(predicted), IDLE_ERROR)
+
+
+def compare_bills(spends: list[Spend], prices: Prices) -> Comparison:
+    """The real one, against the replay of each request under the TTL that it had."""
+    extra = 0.0
+    for ledgers in _by_kind(spends):
+        surviving = surviving_prefix(ledgers)
+        for ledger in ledgers:
+            for ttl, part in _cut_where_the_ttl_changed(ledger, prices):
+                extra += sum(extra_costs(part, part.tariffs, ttl, surviving))
+    bill = sum(spend.usd for spend in spends)
+    return Comparison("the bill, under the TTL in force", bill, bill + extra, BILL_ERROR)
+
+
+def compare_compactions(real: list[RealCompaction]) -> Iterator[Comparison]:
+    """The mean of the real ones, against the middle of the toll that the replay assumes."""
+    if not real:
+        return
+    logged = sum(compaction.summary_is_logged for compaction in real)
+    summary = f"summary ({logged} logged, {len(real) - logged} by characters)"
+    figures = [
+        (summary, mean(compaction.summary for compaction in real), MIDDLE.summary),
+        ("kept above the prefix", mean(compaction.kept for compaction in real), MIDDLE.kept),
+        ("extra growth afterwards", mean(compaction.regrowth for compaction in real), MIDDLE.regrowth),
+    ]
+    for name, tokens, assumed in figures:
+        yield Comparison(f"compaction: {name}", tokens, assumed, COMPACTION_TOKENS_ERROR, TOKENS)
+    usd = mean(compaction.usd for compaction in real)
+    replayed = mean(compaction.replayed_usd for compaction in real)
+    yield Comparison("compaction: cost of one, without extra requests", usd, replayed, COMPACTION_USD_ERROR)
+
+
+def _by_kind(spends: list[Spend]) -> list[list[Ledger]]:
+    """Conversations and subagents have different prefixes."""
+    return [spend.of_kind(kind) for spend in spends for kind in KINDS_WITH_A_TTL]
+
+
+def _predicted_misses(ledger: Ledger, surviving: int) -> Iterator[float]:
+    otherwise_rebuilt = {rebuild.index for rebuild in ledger.rebuilds if rebuild.cause != "idle"}
+    requests = ledger.requests
+    ttls = _ttls_in_force(requests)
+    for index in range(1, len(requests)):
+        lost = predicted_loss(requests[index - 1], requests[index], ttls[index - 1], surviving)
+        if lost and requests[index].counted and index not in otherwise_rebuilt:
+            tariff = ledger.tariffs[index]
+            yield lost * (tariff.write(ttls[index]) - tariff.read)
+
+
+def _ttls_in_force(requests: list[Request]) -> list[Ttl]:
+    """A request that writes nothing keeps the TTL of the last one that did."""
+    ttl = ttl_used(requests) or "5m"
+    ttls = []
+    for request in requests:
+        ttl = ttl_used([request]) or ttl
+        ttls.append(ttl)
+    return ttls
+
+
+def _cut_where_the_ttl_changed(ledger: Ledger, prices: Prices) -> Iterator[tuple[Ttl, Ledger]]:
+    start = 0
+    for ttl, run in groupby(_ttls_in_force(ledger.requests)):
+        stop = start + len(list(run))
+        requests = ledger.requests[start:stop]
+        if any(request.counted for request in requests):
+            yield ttl, ledger_of(ledger.session, Chain(ledger.chain.kind, requests), prices)
+        start = stop
 
 
 if __name__ == "__main__":
