@@ -6,13 +6,13 @@ from tests.log_builder import START, Log
 from tests.machine import Machine
 
 RESULT = 'def total(prices):\n    return sum(prices)  # "cents"\n' * 180
+MEMORY = "# Rules\n" + "- Run the tests before you commit a change.\n" * 250
+SERVERS = {f"server{n}": 50 for n in range(6)}
 CALLS = [("Bash", {"command": "npm test -- --run"}), ("Read", {"file_path": "src/a.py"})]
 
 
 def _home(root):
-    machine = Machine(root)
-    machine.write({"CLAUDE.md": "# Rules\n" + "- Run the tests before you commit a change.\n" * 250})
-    return machine
+    return Machine(root).write({"CLAUDE.md": MEMORY})
 
 
 def logs(root, sessions, requests=60):
@@ -35,6 +35,31 @@ def logs(root, sessions, requests=60):
 
 def one_session(root, requests):
     return logs(root, 1, requests)
+
+
+def many_sessions(root, sessions):
+    """Each has four subagents, and every log lists the same 300 MCP tools."""
+    machine = _home(root)
+    for number in range(sessions):
+        log = Log(f"s{number}", start=START + number * 300).tools(**SERVERS).prompt().repeat(3, tool=CALLS[0])
+        for _ in range(4):
+            log.agent().tools(**SERVERS).prompt().repeat(3, tool=CALLS[1])
+        machine.log(log)
+    return machine
+
+
+def cron_lines(root, lines):
+    """All of them run one script of 85 KB."""
+    steps = "".join(f'cp "$SOURCE/part-{n:04}.csv" "$TARGET/" || true\n' for n in range(1900))
+    script = f"#!/bin/sh\n{steps}claude -p 'Sum up the parts'\n"
+    table = "".join(f"{n % 60} */{n // 60 + 1} * * * root {{ROOT}}/opt/job.sh {n}\n" for n in range(lines))
+    return _home(root).write({"/opt/job.sh": script, "/etc/cron.d/jobs": table})
+
+
+def many_files(root, files):
+    """A repository whose last commit adds a line to CLAUDE.md. A folder holds 50 files."""
+    machine = _home(root).commit({f"src/{n // 2500}/{n // 50}/{n}.ts": "" for n in range(files)})
+    return machine.commit({"CLAUDE.md": MEMORY + "- Keep commits small.\n"})
 
 
 def listings(root, number):

@@ -3,60 +3,37 @@
     .venv/bin/python -m benchmarks.run [--large HOME] [--medium HOME] [--runs N]
 
 A HOME has its project in code/proj. Without one, the benchmark makes logs of the same size.
-Commands that are compared run in turn, with an empty environment and a scratch home.
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
+from datetime import date, timedelta
 from pathlib import Path
-from statistics import median
 
 from benchmarks import inputs
+from benchmarks.timing import MB, Job, measure, megabytes_over_all_processes
 from scripts.generate_docs import EXAMPLE, EXAMPLE_ARGUMENTS
-from tests.machine import PROGRAM, Machine
+from tests.log_builder import START
+from tests.machine import PROGRAM
 
 PEERS = {"kvleak": ["--json"], "ccusage": ["claude", "session", "--offline", "--json"]}
-VIEWS = [
-    *(f"--format {name}" for name in ("table", "markdown", "json", "sarif", "github", "html")),
-    *(f"usage --by {by}" for by in ("day", "project", "session", "model", "source")),
-    *("session", "memory", "explain", "--help", "--version"),
-]
+FORMATS = ("markdown", "json", "sarif", "github", "html")
+GROUPINGS = ("day", "hour", "project", "session", "branch", "model", "source")
+GROUPINGS += ("trigger", "price", "agent", "skill", "file")
 LIBRARIES = """
 import cronsim, ctok, markdown_it, msgspec, rich.cells, typer, yaml
 from pydantic import BaseModel, TypeAdapter
 ctok.token_count("word", "4.8")
 """
-
-
-def measure(runs, *jobs):
-    """The median seconds and the largest process's MB for each (command, home, folder)."""
-    results = [[] for _ in jobs]
-    for _ in range(runs + 1):
-        for (command, home, folder), samples in zip(jobs, results, strict=True):
-            with tempfile.TemporaryDirectory() as cache:
-                stand_in = Machine(cache)  # its crontab is found before the real one
-                env = {"HOME": str(home), "CLAUDE_AUDIT_ROOT": str(home), "XDG_CACHE_HOME": cache}
-                env["PATH"] = stand_in.env["PATH"]
-                start = time.perf_counter()
-                process = subprocess.Popen(
-                    command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-                )
-                _, status, usage = os.wait4(process.pid, 0)
-                samples.append(
-                    (
-                        time.perf_counter() - start,
-                        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1024),
-                    )
-                )
-            if os.waitstatus_to_exitcode(status) not in (0, 1):
-                sys.exit(f"failed: {command}")
-    return [(median(s for s, _ in samples[1:]), max(mb for _, mb in samples)) for samples in results]
+TENFOLD = {
+    "Sessions, 40 → 400": (inputs.logs, 40),
+    "Requests in one session, 2,000 → 20,000": (inputs.one_session, 2000),
+    "Rules, skills and agents, 200 → 2,000 each": (inputs.listings, 200),
+    "Import chains, 100 → 1,000": (inputs.imports, 100),
+}
 
 
 def made(make, *arguments):
@@ -65,74 +42,117 @@ def made(make, *arguments):
         return pool.submit(make, *arguments).result().home
 
 
-def table(*rows):
-    print(
-        *(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])),
-        "",
-        sep="\n",
-        flush=True,
-    )
-
-
 def in_home(home, *command):
-    return list(map(str, command)), home, home / "code/proj"
+    return Job(list(map(str, command)), home, folder=home / "code/proj", root=home)
 
 
-def against_peers(runs, homes):
+def print_table(heads, rows):
+    for row in (heads, ["---"] * len(heads), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
+
+
+def shown(timing):
+    return f"{timing.seconds:.2f} s, {timing.megabytes:.0f} MB"
+
+
+def ratio(timing, to):
+    return f"{timing.seconds / to.seconds:.2f}×"
+
+
+def against_peers(runs, large, medium, scratch):
     peers = {name: [path, *arguments] for name, arguments in PEERS.items() if (path := shutil.which(name))}
+    elsewhere = made(inputs.logs, scratch / "elsewhere", 0) / "code/proj"
+    audits = {
+        size_of_logs(large): in_home(large, PROGRAM),
+        f"{size_of_logs(large)}, of another project": in_home(large, PROGRAM)._replace(folder=elsewhere),
+        size_of_logs(medium): in_home(medium, PROGRAM),
+    }
     rows = []
-    for home in homes:
-        size = sum(path.stat().st_size for path in (home / ".claude/projects").rglob("*.jsonl"))
-        ours, *others = measure(
-            runs, in_home(home, PROGRAM), *(in_home(home, *command) for command in peers.values())
-        )
-        ratios = [f"{seconds:.2f} s; ours is {ours[0] / seconds:.2f}×" for seconds, _ in others]
-        rows.append([f"{size / 1e6:,.0f} MB", f"{ours[0]:.2f} s, {ours[1]:.0f} MB", *ratios])
-    table(["Logs", "claude-audit", *peers], *rows)
+    for name, audit in audits.items():
+        ours, *others = measure(runs, audit, *(in_home(audit.home, *command) for command in peers.values()))
+        theirs = [f"{other.seconds:.2f} s; ours is {ratio(ours, other)}" for other in others]
+        rows.append([name, shown(ours), *theirs])
+    print_table(["Logs", "claude-audit", *peers], rows)
+
+
+def size_of_logs(home):
+    size = sum(path.stat().st_size for path in (home / ".claude/projects").rglob("*.jsonl"))
+    return f"{size / MB:,.0f} MB"
 
 
 def against_imports(runs, scratch):
-    machine = inputs.logs(scratch / "small", 0).commit({"README.md": ""})
-    commands = {"The example": EXAMPLE_ARGUMENTS, "--scope project": ["--scope", "project"]}
-    commands["--scope project --base HEAD"] = ["--scope", "project", "--base", "HEAD"]
-    jobs = (in_home(machine.home, PROGRAM, *arguments) for arguments in commands.values())
-    (floor, _), *times = measure(runs, in_home(machine.home, sys.executable, "-c", LIBRARIES), *jobs)
-    rows = (
-        [name, f"{seconds:.2f} s", f"{seconds / floor:.2f}×"]
-        for name, (seconds, _) in zip(commands, times, strict=True)
+    home = inputs.logs(scratch / "small", 0).commit({"README.md": ""}).home
+    commands = {
+        "The example": EXAMPLE_ARGUMENTS,
+        "`--scope project`": ["--scope", "project"],
+        "`--scope project --base HEAD`": ["--scope", "project", "--base", "HEAD"],
+    }
+    jobs = (in_home(home, PROGRAM, *arguments) for arguments in commands.values())
+    floor, *timings = measure(runs, in_home(home, sys.executable, "-c", LIBRARIES), *jobs)
+    rows = [
+        [name, shown(timing), ratio(timing, floor)] for name, timing in zip(commands, timings, strict=True)
+    ]
+    print_table(["Run", "Time", f"Against imports alone ({floor.seconds:.2f} s)"], rows)
+
+
+def hard_shapes(runs, scratch):
+    crowd = in_home(made(inputs.many_sessions, scratch / "crowd", 5000), PROGRAM)
+    (crowded,) = measure(runs, crowd)
+    in_all = f"{megabytes_over_all_processes(crowd):.0f} MB over all processes"
+
+    homes = [made(inputs.cron_lines, scratch / f"cron-{lines}", lines) for lines in (1, 200)]
+    one_line, many_lines = measure(
+        runs, *(in_home(home, PROGRAM)._replace(root=home.parent) for home in homes)
     )
-    table(["Run", "Time", f"Against imports alone ({floor:.2f} s)"], *rows)
+
+    repository = made(inputs.many_files, scratch / "files", 200_000)
+    plain, based = measure(
+        runs, in_home(repository, PROGRAM), in_home(repository, PROGRAM, "--base", "HEAD~1")
+    )
+
+    rows = [
+        ["5,000 sessions with 20,000 subagent logs, each listing 300 MCP tools", shown(crowded), in_all],
+        [
+            "200 cron lines that name one 85 KB script",
+            shown(many_lines),
+            f"{ratio(many_lines, one_line)} one line",
+        ],
+        ["`--base` among 200,000 files", shown(based), f"{ratio(based, plain)} the run without it"],
+    ]
+    print_table(["Input", "Time", "Figure"], rows)
 
 
 def scaling(runs, scratch):
-    makers = {
-        "Sessions, 40 → 400": (inputs.logs, 40),
-        "Requests in one session, 2,000 → 20,000": (inputs.one_session, 2000),
-        "Rules, skills and agents, 200 → 2,000 each": (inputs.listings, 200),
-        "Import chains, 100 → 1,000": (inputs.imports, 100),
-    }
     rows = []
-    for number, (name, (make, size)) in enumerate(makers.items()):
+    for number, (name, (make, size)) in enumerate(TENFOLD.items()):
         homes = [made(make, scratch / f"scale-{number}-{times}", size * times) for times in (1, 10)]
-        one, ten = measure(runs, *(in_home(home, PROGRAM) for home in homes))
-        rows.append(
-            [
-                name,
-                f"{one[0]:.2f} → {ten[0]:.2f} s",
-                f"{ten[0] / one[0]:.1f}×",
-                f"{one[1]:.0f} → {ten[1]:.0f} MB",
-            ]
-        )
-    table(["Ten times the input", "Time", "Ratio", "Memory"], *rows)
+        once, tenfold = measure(runs, *(in_home(home, PROGRAM) for home in homes))
+        rows.append([name, shown(once), shown(tenfold), ratio(tenfold, once)])
+    print_table(["Ten times the input", "Before", "After", "Ratio"], rows)
 
 
-def every_view(runs, large):
-    rows = []
-    for view in VIEWS:
-        example = ([PROGRAM, *EXAMPLE_ARGUMENTS, *view.split()], large, EXAMPLE)
-        small, big = measure(runs, example, in_home(large, PROGRAM, *view.split()))
-        rows.append([f"`{view}`", f"{small[0]:.2f} s", f"{big[0]:.2f} s, {big[1]:.0f} MB"])
-    table(["Command", "The example", "The large logs"], *rows)
+def every_command(runs, large):
+    commands = ["", *(f"--format {name}" for name in FORMATS), *(f"usage --by {by}" for by in GROUPINGS)]
+    commands += [
+        "limits",
+        f"compare {date.fromtimestamp(START) + timedelta(days=5)}",
+        "projects",
+        "session",
+        "memory",
+        "explain",
+        "--version",
+    ]
+    on_example = (
+        Job([PROGRAM, *EXAMPLE_ARGUMENTS, *line.split()], large, EXAMPLE, large) for line in commands
+    )
+    small = measure(runs, *on_example)
+    big = measure(runs, *(in_home(large, PROGRAM, *line.split()) for line in commands))
+    rows = [
+        [f"`{line}`" if line else "The audit", f"{example.seconds:.2f} s", shown(logs), ratio(logs, big[0])]
+        for line, example, logs in zip(commands, small, big, strict=True)
+    ]
+    print_table(["Command", "The example", "The large logs", "Against the audit"], rows)
 
 
 def main():
@@ -143,12 +163,13 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        large = options.large or made(inputs.logs, scratch / "large", 1400)
-        medium = options.medium or made(inputs.logs, scratch / "medium", 350)
-        against_peers(options.runs, [large.resolve(), medium.resolve()])
+        large = (options.large or made(inputs.logs, scratch / "large", 1400)).resolve()
+        medium = (options.medium or made(inputs.logs, scratch / "medium", 350)).resolve()
+        against_peers(options.runs, large, medium, scratch)
         against_imports(options.runs, scratch)
+        hard_shapes(options.runs, scratch)
         scaling(options.runs, scratch)
-        every_view(options.runs, large.resolve())
+        every_command(options.runs, large)
 
 
 if __name__ == "__main__":

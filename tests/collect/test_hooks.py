@@ -3,6 +3,7 @@
 import pytest
 
 from claude_audit.collect.hooks import read_hooks
+from claude_audit.collect.listings import Listings
 from claude_audit.collect.plugins import read_plugins
 from claude_audit.collect.settings import read_settings
 from claude_audit.domain.hooks import fingerprint
@@ -21,7 +22,9 @@ def hooks_of(machine, contents):
     place = place_of(machine.write(contents))
     files = Files()
     settings = read_settings(files, place, {})
-    return list(read_hooks(files, place, settings, read_plugins(files, place, settings)))
+    plugins = read_plugins(files, place, settings)
+    listings = Listings(files, place, settings, plugins)
+    return list(read_hooks(files, place, settings, plugins, [*listings.skills(), *listings.agents()]))
 
 
 def hook_of(machine, event, script="", **handler):
@@ -126,3 +129,11 @@ def test_hooks_in_frontmatter_name_their_owner(machine):
     hooks = hooks_of(machine, files)
     assert {hook.owner for hook in hooks} == {"skill deploy", "skill ship", "agent reviewer"}
     assert {(hook.runs_claude, hook.origin.line) for hook in hooks} == {(True, 4)}
+
+
+def test_hooks_under_a_misspelt_event_are_reported_and_not_counted(machine):
+    group = {"hooks": [{"type": "command", "command": "true"}]}
+    machine.write({".claude/settings.json": {"hooks": {"pre_tool_use": [group], "Stop": [group]}}})
+    assert [hook["event"] for hook in machine.report()["setup"]["hooks"]] == ["Stop"]
+    (problem,) = machine.flagged("input-problem")
+    assert "no event" in str(problem)

@@ -1,9 +1,12 @@
 """Hook events, kinds and output fields."""
 
+import re
 from typing import Literal
 
 type HookKind = Literal["command", "http", "mcp_tool", "prompt", "agent"]
 
+# Events are added often, so they are known by their form.
+EVENT_FORM = re.compile(r"(?:[A-Z][a-z]{1,15}){1,5}")
 PRE_TOOL_USE = "PreToolUse"
 POST_TOOL_USE = "PostToolUse"
 STOP_EVENTS = ("Stop", "SubagentStop")

@@ -19,8 +19,6 @@ IDLE_NOTICE = "idle_notification"
 
 # Hooks on these events can keep a turn from ending.
 CONTINUING_EVENTS = frozenset({"Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"})
-# What hooks on these events print is sent to the model.
-PRINTING_EVENTS = frozenset({"SessionStart", "UserPromptSubmit", "UserPromptExpansion"})
 # Attachments that are kept for the record, and never sent.
 UNSENT_ATTACHMENTS = frozenset(
     {

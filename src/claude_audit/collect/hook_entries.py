@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claude_audit.claude_code.hooks import GUARD_EVENTS, NEEDED_FIELD
+from claude_audit.claude_code.hooks import EVENT_FORM, GUARD_EVENTS, NEEDED_FIELD
 from claude_audit.claude_code.settings import Setting
 from claude_audit.collect.plugins import Plugin
 from claude_audit.domain.listings import Agent, Skill
@@ -114,7 +114,7 @@ def _frontmatter(files: Files, owner: Skill | Agent, plugins: list[Plugin]) -> I
 
 def _entries(files: Files, source: Source) -> Iterator[Entry]:
     seen = 0
-    for event, index, group in _groups(source):
+    for event, index, group in _groups(files, source):
         handlers = typed(list, group, HOOKS)
         seen += len(handlers) or 1
         if seen > MOST_HOOKS_IN_A_FILE:
@@ -130,9 +130,13 @@ def _entries(files: Files, source: Source) -> Iterator[Entry]:
                 yield Entry(event, typed(str, group, "matcher"), handler, origin, source)
 
 
-def _groups(source: Source) -> Iterator[tuple[str, int, Any]]:
+def _groups(files: Files, source: Source) -> Iterator[tuple[str, int, Any]]:
     """Each matcher group, with its event and its place in that event's list."""
     for event, groups in typed(dict, source.data, HOOKS).items():
+        if not EVENT_FORM.fullmatch(str(event)):
+            cause = "Claude Code ignores hooks under a key that is no event"
+            files.report(source.origin(HOOKS), cause, "Spell the event as in PreToolUse")
+            continue
         listed = groups if isinstance(groups, list) else [None]
         for index, group in enumerate(listed):
             yield str(event), index, group

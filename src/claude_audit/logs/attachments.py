@@ -1,6 +1,7 @@
 """Names and weighs what the client attaches to a conversation."""
 
 from claude_audit.claude_code import records
+from claude_audit.claude_code.hooks import EVENT_FORM, STDOUT_EVENTS
 from claude_audit.claude_code.records import Attachment, Record
 from claude_audit.domain import owners
 from claude_audit.domain.events import Event, HookBlock, LoopEnded
@@ -16,7 +17,7 @@ _NAMED_BY_PATH = {"nested_memory": owners.MEMORY, "file": owners.FILE}
 def take_attachment(record: Record, attachment: Attachment, thread: Thread) -> list[Event]:
     """Puts an attachment into the thread, and gives the events that it shows."""
     kind = as_name(attachment.type)
-    event = as_name(attachment.hook_event)
+    event = _hook_event(attachment)
     _receive(record, attachment, kind, event, thread)
     if kind == "deferred_tools_delta" and thread.requests:
         thread.mark("tool change")
@@ -27,6 +28,11 @@ def take_attachment(record: Record, attachment: Attachment, thread: Thread) -> l
         command = typed(str, attachment.blocking_error, "command") or typed(str, attachment.command)
         return [HookBlock(*stamp(record), event, fingerprint(command))]
     return []
+
+
+def _hook_event(attachment: Attachment) -> str:
+    event = typed(str, attachment.hook_event)
+    return event if EVENT_FORM.fullmatch(event) else ""
 
 
 def _receive(record: Record, attachment: Attachment, kind: str, event: str, thread: Thread) -> None:
@@ -49,5 +55,5 @@ def _payload(record: Record, attachment: Attachment, kind: str, event: str) -> i
     if record.rendered:
         return len(record.rendered)
     if kind == "hook_success":
-        return len(attachment.content) if event in records.PRINTING_EVENTS else 0
+        return len(attachment.content) if event in STDOUT_EVENTS else 0
     return 0 if kind in records.UNSENT_ATTACHMENTS else len(record.attachment)

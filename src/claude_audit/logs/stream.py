@@ -96,7 +96,7 @@ class RecordStream:
             return Record()
         for _ in range(MOST_ODD_FIELDS):
             try:
-                return _DECODER.decode(json.dumps(data, ensure_ascii=False).encode("utf-8", "replace"))
+                return _DECODER.decode(_as_logged(data))
             except ValidationError as error:
                 keys = _keys_named_by(error)
                 if not keys:
@@ -104,6 +104,11 @@ class RecordStream:
                 del dig(data, *keys[:-1])[keys[-1]]
                 self.odd_fields[".".join(key for key in keys if isinstance(key, str))] += 1
         return None
+
+
+def _as_logged(data: Any) -> bytes:
+    """Without spaces, since the sizes of its parts are measured."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
 
 
 def _keys_named_by(error: ValidationError) -> list[Key]:

@@ -1,0 +1,76 @@
+"""Who began a turn."""
+
+import pytest
+
+from claude_audit.domain import owners
+from claude_audit.domain.events import Fire, HookBlock
+from tests.log_builder import Log
+from tests.logs.sessions import events, read, sources
+
+
+def triggers(session):
+    return [request.trigger for request in session.conversation]
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "trigger"),
+    [
+        ("fix it", {}, ""),
+        ("Stop hook feedback:\nrun the tests", {"isMeta": True}, "hook: Stop"),
+        ("PreToolUse hook feedback: no", {}, ""),
+        ("<task-notification>done", {}, owners.BACKGROUND),
+        ("done", {"origin": {"kind": "task-notification"}}, owners.BACKGROUND),
+        ('<teammate-message id="a">look', {}, owners.TEAMMATE),
+        ('<teammate-message id="a">{"type":"idle_notification"}', {}, owners.IDLE_NOTICE),
+        ("check", {"scheduledTaskId": "t1", "isMeta": True}, owners.SCHEDULE),
+        ('<scheduled-task name="daily">', {}, owners.SCHEDULE),
+    ],
+)
+def test_a_trigger_holds_until_the_person_types(machine, text, fields, trigger):
+    log = Log().prompt(text, **fields).reply(tool=("Read", {})).reply().prompt().reply()
+    assert triggers(read(machine, log)) == [trigger, trigger, ""]
+
+
+def test_a_message_of_the_client_does_not_end_a_hooks_turn(machine):
+    log = Log().prompt("Stop hook feedback: more").reply().prompt("a reminder", isMeta=True).reply()
+    assert triggers(read(machine, log)) == ["hook: Stop", "hook: Stop"]
+
+
+def test_a_blocking_stop_hook_begins_a_turn_and_leaves_no_command(machine):
+    error = {"command": "check --token hunter2"}
+    log = Log().reply().attach("hook_blocking_error", hookEvent="Stop", blockingError=error).reply()
+    session = read(machine, log)
+    assert triggers(session) == ["", "hook: Stop"]
+    assert len(events(session, HookBlock)) == 1
+    assert "hunter2" not in repr(session)
+
+
+def test_a_fire_names_the_job_of_its_turn(machine):
+    log = Log().add("system", subtype="scheduled_task_fire", taskId="t1", cron="*/5 * * * *")
+    session = read(machine, log.prompt("check", turnOrigin="scheduled").reply())
+    assert [(fire.job, fire.cron) for fire in events(session, Fire)] == [("t1", "*/5 * * * *")]
+    assert session.conversation[0].job == "t1"
+
+
+def test_a_typed_skills_body_counts_as_that_skill(machine):
+    log = Log().prompt("<command-name>/deploy</command-name>").prompt("Steps", isMeta=True).reply()
+    (request,) = read(machine, log).conversation
+    assert sources(request) == [owners.PROMPTS, "skill: deploy"]
+    assert request.calls == ("skill: deploy",)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "expected"),
+    [
+        ("nested_memory", {"path": "/p/src/CLAUDE.md", "content": "x"}, ["memory: /p/src/CLAUDE.md"]),
+        ("file", {"filename": "/p/a.py", "content": "x"}, ["file: /p/a.py"]),
+        ("todo_reminder", {"content": "x"}, ["reminder: todo_reminder"]),
+        ("queued_command", {"prompt": "x"}, [owners.PROMPTS]),
+        ("hook_success", {"hookEvent": "SessionStart", "content": "a note"}, ["hook: SessionStart"]),
+        ("hook_success", {"hookEvent": "PostToolUse", "content": "a note"}, []),
+        ("hook_system_message", {"hookEvent": "Stop", "content": "a note"}, []),
+    ],
+)
+def test_only_attachments_that_reach_the_model_are_sources(machine, kind, fields, expected):
+    (request,) = read(machine, Log().attach(kind, **fields).reply()).conversation
+    assert sources(request) == expected
