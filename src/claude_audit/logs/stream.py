@@ -68,7 +68,7 @@ class RecordStream:
     def _line_by_line(self, chunk: bytes) -> list[Record]:
         records = []
         for line in chunk.splitlines(keepends=True):
-            if not line.strip():
+            if line.isspace():
                 continue
             record = self._decode(line)
             if record:
