@@ -46,6 +46,8 @@ def _api_key(situation: Situation) -> Origin | None:
 
 def _uses_the_login(situation: Situation) -> bool:
     """An interactive session asks once about a key, and the user may have said no."""
+    if situation.provider.origin.is_chosen:
+        return False
     if situation.newest and situation.newest.setup.credential:
         return situation.newest.setup.credential == "login"
     key = situation.settings.variable(Variable.API_KEY)
