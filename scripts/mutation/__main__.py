@@ -46,7 +46,7 @@ def _options() -> argparse.Namespace:
     )
     parser.add_argument("--sample", type=int, metavar="N", help="try only N mutants")
     parser.add_argument("--seed", type=int, default=0, help="another seed draws another sample")
-    parser.add_argument("--tests", nargs="+", metavar="PATH", help="default: the same folders of tests/")
+    parser.add_argument("--tests", nargs="+", metavar="PATH", help="default: the same folders below tests/")
     return parser.parse_args()
 
 

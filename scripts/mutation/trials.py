@@ -1,4 +1,4 @@
-"""Runs the tests against a mutant: only those that reach it, the module's own first."""
+"""Runs the tests against a mutant: the module's own first, and then the others that reach it."""
 
 import multiprocessing
 import os
@@ -79,10 +79,11 @@ def passing_tests(paths: list[str]) -> list[Test]:
 
 def is_killed(mutant: Mutant, tests: list[Test]) -> bool:
     """Whether a test fails, or never ends, with the mutant in place."""
-    reaching = sorted((test for test in tests if test.reaches(mutant)), key=lambda test: test.seconds)
+    quickest_first = sorted(tests, key=lambda test: test.seconds)
     own_file = f"tests/{mutant.path.parent.name}/test_{mutant.path.name}"
-    own = [test for test in reaching if test.file == own_file]
-    others = [test for test in reaching if test.file != own_file]
+    # All of its own: a test that found a result in a cache is not seen to reach what made it.
+    own = [test for test in quickest_first if test.file == own_file]
+    others = [test for test in quickest_first if test.file != own_file and test.reaches(mutant)]
     _write(mutant.path, mutant.source())
     try:
         return any(_fails(group) for group in (own, others) if group)
