@@ -3,6 +3,8 @@
 import json
 import re
 import tempfile
+import tomllib
+from collections import defaultdict
 
 from claude_audit.audit.registry import load_registry
 from claude_audit.render.schema import AuditReport
@@ -10,43 +12,52 @@ from tests.machine import FIXTURES, REPOSITORY, Machine
 
 EXAMPLE = FIXTURES / "example"
 EXAMPLE_ARGUMENTS = [
-    "-C",
-    EXAMPLE / "home/shop",
-    "--home",
-    EXAMPLE / "home",
-    "--root",
-    EXAMPLE,
-    "--logs",
-    EXAMPLE / "logs",
+    *("-C", EXAMPLE / "home/shop"),
+    *("--home", EXAMPLE / "home"),
+    *("--root", EXAMPLE),
+    *("--logs", EXAMPLE / "logs"),
 ]
+GITHUB = "https://github.com/"
+OWN_REPOSITORY = re.compile(rf"(?:(?<={GITHUB})|(?<=uses: ))[\w.-]+/claude-audit")
 
 
 def _rule_table():
-    areas = {}
+    links = defaultdict(list)
     for rule in load_registry().rules.values():
-        areas.setdefault(rule.area or "any", []).append(f"[`{rule.id}`](rules/{rule.id}.md)")
-    return "| Area | Rules |\n|---|---|\n" + "\n".join(
-        f"| {area} | {', '.join(ids)} |" for area, ids in areas.items()
-    )
+        links[rule.area or "any"].append(f"[`{rule.id}`](rules/{rule.id}.md)")
+    rows = [f"| {area} | {', '.join(of_area)} |" for area, of_area in links.items()]
+    return "\n".join(["| Area | Rules |", "|---|---|", *rows])
 
 
 def _example():
+    """The report down to its first AMBER row, and its final line."""
     with tempfile.TemporaryDirectory() as root:
         lines = Machine(root).run(*EXAMPLE_ARGUMENTS, COLUMNS="120").out.splitlines()
-    first_amber = next(number for number, line in enumerate(lines) if " AMBER " in line)
-    return "\n".join(["```text", *lines[:first_amber], "…", *lines[-2:], "```"])
+    ambers = [number for number, line in enumerate(lines) if " AMBER " in line]
+    final_line = lines[-1].replace(". ", ".\n")
+    return "\n".join(["```text", *lines[: ambers[1]], "…", "", final_line, "```"])
+
+
+def _with_block(page, name, text):
+    block = re.search(rf"(?s)<!-- {name} -->\n(.*?)<!-- /{name} -->", page)
+    return f"{page[: block.start(1)]}{text}\n{page[block.end(1) :]}"
+
+
+def _with_address(path):
+    """The repository's address is kept in pyproject.toml alone."""
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    return OWN_REPOSITORY.sub(project["urls"]["Repository"].removeprefix(GITHUB), path.read_text("utf-8"))
 
 
 def generated():
     """Each generated file, with the text that it should have."""
-    readme = (REPOSITORY / "README.md").read_text("utf-8")
-    for name, text in {"example": _example(), "rules": _rule_table()}.items():
-        readme = re.sub(
-            rf"(?s)(<!-- {name} -->\n).*?(<!-- /{name} -->)", lambda m, t=text: f"{m[1]}{t}\n{m[2]}", readme
-        )
+    readme = _with_address(REPOSITORY / "README.md")
+    readme = _with_block(readme, "example", _example())
+    readme = _with_block(readme, "rules", _rule_table())
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **AuditReport.model_json_schema()}
     return {
         REPOSITORY / "README.md": readme,
+        REPOSITORY / "docs/ci.md": _with_address(REPOSITORY / "docs/ci.md"),
         REPOSITORY / "docs/report.schema.json": json.dumps(schema, indent=1) + "\n",
     }
 
