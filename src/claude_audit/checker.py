@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_audit.domain.bills import Bill
 from claude_audit.domain.comparison import Comparison
@@ -15,7 +16,7 @@ from claude_audit.domain.jobs import Job
 from claude_audit.domain.listings import Agent, Skill
 from claude_audit.domain.memory import MemoryFile
 from claude_audit.domain.origin import Area, Origin, Scope, Sourced
-from claude_audit.domain.sentences import fix_sentence
+from claude_audit.domain.sentences import fix_sentence, steps_words
 from claude_audit.domain.servers import McpServer
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Rebuild, Spend
@@ -53,6 +54,8 @@ __all__ = [
 RED = Severity.RED
 AMBER = Severity.AMBER
 GREEN = Severity.GREEN
+
+DROPPED_FILE = "Claude Code ignores this whole file"  # how the cause of such a problem begins
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -130,9 +133,9 @@ class Context(Struct, frozen=True, kw_only=True):
         origin = at if isinstance(at, Origin) else Origin(at)
         area = area or self.rule.area or "memory"
         subject = subject or self._subject_of(origin) or area
-        if fix and isinstance(fix, str):
-            fix = Fix(action=fix, saving=Saving(saving, saving_basis) if saving else None)
-        fix_fields = self._fields_of(fix) if isinstance(fix, Fix) and severity is not GREEN else {}
+        if isinstance(fix, str):
+            fix = _in_plain_words(fix, saving, saving_basis)
+        fix_fields = self._fields_of(fix) if fix and severity is not GREEN else {}
         return Finding(
             rule=self.rule.id,
             subject=f"{subject}#{detail}" if detail else subject,
@@ -157,22 +160,43 @@ class Context(Struct, frozen=True, kw_only=True):
         return place.show(origin.path)
 
     def _fields_of(self, fix: Fix) -> dict[str, Any]:
-        fields: dict[str, Any] = {
+        fix = self._after_repair(fix)
+        return {
             "fix": self.words(fix),
             "fix_kind": fix.kind,
             "edits": fix.edits,
             "needs_version": fix.needs,
             "trade_off": fix.trade_off or None,
             "saving_tokens": fix.tokens,
+            **_saving_fields(fix.saving),
         }
-        saving = fix.saving
-        if saving and saving.usd > 0:
-            fields["saving_usd"] = saving.usd
-            fields["saving_basis"] = saving.basis
-            fields["saving_remark"] = saving.remark or None
-            if saving.low is not None and saving.high is not None:
-                fields["saving_range_usd"] = (saving.low, saving.high)
-        return fields
+
+    def _after_repair(self, fix: Fix) -> Fix:
+        """An edit does nothing in a file that Claude Code drops, and is unsafe in one that was not read."""
+        edited = {edit.path for edit in fix.edits if not isinstance(edit, MoveLines)}
+        for problem in self.setup.problems:
+            if problem.origin.path in edited and (problem.unread or problem.cause.startswith(DROPPED_FILE)):
+                steps = steps_words(fix, self.setup.place)
+                return replace(fix, edits=(), action=f"Repair {self.where(problem.origin)}, and {steps}")
+        return fix
+
+
+def _in_plain_words(action: str, saving: float | None, basis: Basis) -> Fix | None:
+    if not action:
+        return None
+    return Fix(action=action, saving=Saving(saving or 0, basis))
+
+
+def _saving_fields(saving: Saving | None) -> dict[str, Any]:
+    if not saving or saving.usd <= 0:
+        return {}
+    has_range = saving.low is not None and saving.high is not None
+    return {
+        "saving_usd": saving.usd,
+        "saving_basis": saving.basis,
+        "saving_remark": saving.remark or None,
+        "saving_range_usd": (saving.low, saving.high) if has_range else None,
+    }
 
 
 class Checker(Struct, frozen=True):

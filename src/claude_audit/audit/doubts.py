@@ -22,9 +22,8 @@ USUAL_INPUTS: dict[Area | None, tuple[Input, ...]] = {
 def with_doubts(
     findings: list[Finding], problems: Sequence[Problem], rules: Mapping[str, Rule]
 ) -> list[Finding]:
+    """A GREEN finding turns AMBER if an input that it rests on could not be read."""
     unread = [problem for problem in problems if problem.unread]
-    if not unread:
-        return findings
     return [_doubted(one) if _is_in_doubt(one, rules.get(one.rule), unread) else one for one in findings]
 
 

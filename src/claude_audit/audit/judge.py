@@ -7,6 +7,7 @@ from claude_audit.audit.crashes import CHECKER_FAILURES, crash
 from claude_audit.audit.doubts import with_doubts
 from claude_audit.audit.ignores import stale_ignores, with_ignores
 from claude_audit.audit.registry import PROBLEM_RULE, Registry
+from claude_audit.audit.updates import with_one_update
 from claude_audit.checker import Context
 from claude_audit.checks.inputs import problem_finding
 from claude_audit.domain.comparison import Comparison
@@ -32,6 +33,7 @@ class Case(Struct, frozen=True, kw_only=True):
     base: Comparison | None = None
 
     def context(self, rule: str) -> Context:
+        """What the checker of a rule is given."""
         rules = self.registry.rules
         changed = self.config.thresholds
         return Context(
@@ -50,12 +52,15 @@ class Case(Struct, frozen=True, kw_only=True):
 
 
 class Verdict(Struct, frozen=True):
+    """The findings, not yet sorted."""
+
     findings: list[Finding]
     crashed: bool
     base: Comparison | None = None
 
 
 def judge(case: Case) -> Verdict:
+    """A crashed checker gets a row that neither an ignore nor --only can hide."""
     context = case.context(PROBLEM_RULE)
     setup = case.setup
     findings, crashes = _run_checkers(case, context)
@@ -66,7 +71,7 @@ def judge(case: Case) -> Verdict:
     findings = [finding for finding in findings if case.asks_for(finding.rule, finding.area)]
     findings += [problem_finding(context, problem, area) for problem, area in crashes]
     crashed = bool(crashes) or any(problem.crashed for problem in setup.problems)
-    return Verdict(findings, crashed, case.base)
+    return Verdict(with_one_update(findings), crashed, case.base)
 
 
 def sorted_findings(findings: list[Finding]) -> list[Finding]:

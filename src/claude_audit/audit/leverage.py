@@ -2,18 +2,20 @@
 
 from enum import IntEnum
 
-from claude_audit.domain.finding import Finding, Severity
+from claude_audit.domain.finding import MONEY_THRESHOLDS, Finding, Severity
 from claude_audit.domain.fix import Saving
 from claude_audit.domain.report import Leverage
-from claude_audit.domain.sentences import LEAST_SHOWN, saving_words
+from claude_audit.domain.sentences import saving_words
 from claude_audit.domain.spend import Spend
-from claude_audit.words import counted, dollars, lower_first
+from claude_audit.words import HALF_A_CENT, counted, dollars, lower_first
 
 LEAST_SHARE = 0.01  # of the spend: a smaller saving ranks with those that are only bounds
-COSTLY_SHARE = 0.10
+COSTLY_SHARE = MONEY_THRESHOLDS["costly_share"]
 
 
 class Tier(IntEnum):
+    """The order in which fixes compete for the final line."""
+
     FIRM = 0  # a cause by what it cost, or a setting by what its replay saves
     UNPRICED_RED = 1
     UNSURE = 2  # upper bounds, and small savings
@@ -29,15 +31,15 @@ def highest_leverage(findings: list[Finding], spend: Spend | None) -> Leverage:
         return Leverage(None, None, _no_fix(flagged, total))
     best = min(fixable, key=lambda finding: _rank(finding, total))
     assert best.fix
-    return Leverage(
-        best.rule, best.subject, f"Highest leverage: {lower_first(best.fix)}{_gain(best, total)}."
-    )
+    text = f"Highest leverage: {lower_first(best.fix)}{_gain(best, total)}."
+    return Leverage(best.rule, best.subject, text)
 
 
 def _rank(finding: Finding, total: float) -> tuple[float, ...]:
     """The lowest comes first. With --base, what the change made worse comes before all else."""
     tier = _tier(finding, total)
-    worth = _firm_worth(finding) if tier is Tier.FIRM else finding.saving_usd or 0
+    saving = finding.saving_usd or 0
+    worth = _firm_worth(finding) if tier is Tier.FIRM else saving
     tokens = finding.saving_tokens or finding.cost.tokens or 0
     return (finding.change == "same", tier, -worth, finding.severity.rank, -tokens)
 
@@ -54,7 +56,9 @@ def _tier(finding: Finding, total: float) -> Tier:
 def _firm_worth(finding: Finding) -> float:
     if _is_measured_cause(finding):
         return finding.cost.usd or 0
-    return 0 if finding.saving_basis == "upper-bound" else finding.saving_usd or 0
+    if finding.saving_basis == "upper-bound":
+        return 0
+    return finding.saving_usd or 0
 
 
 def _is_measured_cause(finding: Finding) -> bool:
@@ -65,7 +69,7 @@ def _gain(finding: Finding, total: float) -> str:
     """What follows the fix: the cause with its cost, or else the saving."""
     if _is_measured_cause(finding):
         return f". {finding.finding}: {dollars(finding.cost.usd)} of {_whole(finding, total)}"
-    if finding.saving_usd and finding.saving_basis and finding.saving_usd >= LEAST_SHOWN:
+    if finding.saving_usd and finding.saving_basis and finding.saving_usd >= HALF_A_CENT:
         low, high = finding.saving_range_usd or (None, None)
         saving = Saving(finding.saving_usd, finding.saving_basis, low, high, finding.saving_remark or "")
         return f"; it would have saved {saving_words(saving, total)}"
@@ -83,7 +87,7 @@ def _no_fix(flagged: list[Finding], total: float) -> str:
     if not flagged:
         return "Nothing to fix."
     worst = flagged[0]
-    is_costly = total and (worst.cost.usd or 0) >= COSTLY_SHARE * total
+    is_costly = total > 0 and (worst.cost.usd or 0) >= COSTLY_SHARE * total
     if worst.severity is Severity.RED or is_costly:
         return f"No one change is known for the worst row. See claude-audit explain {worst.rule}."
     return "No change would save tokens. The AMBER rows are worth a look."

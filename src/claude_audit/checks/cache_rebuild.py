@@ -13,6 +13,7 @@ CHARGED_ELSEWHERE = ("model", "effort")  # to `model-switch`
 
 @rule
 def cache_rebuild(ctx: Context) -> Iterator[Finding]:
+    """A row for each cause. One that has been cured since is GREEN, whatever it cost."""
     if not ctx.analysis:
         return
     groups = {

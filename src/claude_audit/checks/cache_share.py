@@ -2,32 +2,39 @@
 
 from collections.abc import Iterator
 
-from claude_audit.checker import AMBER, GREEN, RED, Bill, Context, Finding, Fix, Spend
-from claude_audit.checks.common import as_cause, measured, rule
+from claude_audit.checker import AMBER, GREEN, RED, Bill, Context, Cost, Finding, Fix, Spend
+from claude_audit.checks.common import as_cause, base_url, look_at, measured, rule
 from claude_audit.checks.edits import removal_fix
 from claude_audit.domain import owners
 from claude_audit.domain.spend import Ledger
-from claude_audit.words import counted, day, joined
+from claude_audit.words import counted, day, joined, percent
 
 # Past this share of requests without a final output count, the figures are said to be sized by characters.
 OLD_LOGS_SHARE = 0.1
+OLD_LOGS = "older logs understate output, and their sources are sized by characters"
+MOST_SHARE = 0.5
+PROJECTS = "claude-audit projects"
+FIND_THE_CAUSE = "Find what drops cache_control: a proxy, or a variable of whatever starts Claude Code"
 
 
 @rule
 def cache_share(ctx: Context) -> Iterator[Finding]:
+    """The newest session's four shares, the window's totals, and where else the machine spends."""
     if not ctx.analysis:
         yield _no_logs(ctx)
         return
     if ctx.analysis.newest:
         yield _newest_session(ctx, ctx.analysis.newest)
     yield _window(ctx, ctx.analysis)
+    if ctx.machine and ctx.spend < MOST_SHARE * ctx.machine.usd:
+        yield _other_projects(ctx, ctx.machine)
 
 
 def _no_logs(ctx: Context) -> Finding:
     if ctx.setup.place.project_only:
         return ctx.finding(GREEN, "Logs are outside the project scope", "0 logs read")
-    looked_in = ctx.setup.logs_looked_in
-    evidence = f"UNKNOWN: 0 requests in the window in {looked_in}; name other logs with --logs"
+    next_step = f"for other projects', run {PROJECTS}" if ctx.machine else "name other logs with --logs"
+    evidence = f"UNKNOWN: 0 requests in the window in {ctx.setup.logs_looked_in}; {next_step}"
     return ctx.finding(AMBER, "No session log to read, so no cost is known", evidence)
 
 
@@ -50,22 +57,53 @@ def _newest_session(ctx: Context, newest: Ledger) -> Finding:
 
 def _window(ctx: Context, spend: Spend) -> Finding:
     bill = spend.bill
-    tokens = bill.tokens
     uncached = spend.sources.get(owners.UNCACHED, 0)
-    lines = f"read {tokens.cache_read:,}, write {tokens.cache_write:,}, input {tokens.input:,}"
-    if ctx.is_costly(uncached) or (_never_read(ctx, bill) and not tokens.cache_write):
-        text = "The history was sent again and again with no cache"
-        fix = _caching_fix(ctx, uncached)
-        return ctx.finding(RED, text, lines, subject="window", fix=fix, cost=measured(ctx, uncached))
+    never_read = _never_read(ctx, bill)
+    if ctx.is_costly(uncached) or (never_read and not bill.tokens.cache_write):
+        return _uncached(ctx, spend, uncached)
+    # What was written in vain is `cache-rebuild`'s to fix, and one row is enough to say that it was.
+    is_said = spend.newest is not None and _never_read(ctx, spend.newest.bill)
     is_old = bill.partial > OLD_LOGS_SHARE * bill.requests
-    caveat = "older logs understate output, and their sources are sized by characters" if is_old else None
+    requests = counted(bill.requests, "request")
     return ctx.finding(
-        RED if _never_read(ctx, bill) else GREEN,  # what was written in vain is `cache-rebuild`'s to fix
-        f"Window: {counted(bill.requests, 'request')}, {tokens.total:,} tokens",
-        joined(f"{lines}, output {tokens.output:,}", caveat, by="; "),
+        RED if never_read and not is_said else GREEN,
+        f"None of {requests} read the cache"
+        if never_read
+        else f"Window: {requests}, {bill.tokens.total:,} tokens",
+        joined(
+            f"{_context_lines(bill)}, output {bill.tokens.output:,}", OLD_LOGS if is_old else None, by="; "
+        ),
         subject="window",
         cost=measured(ctx, bill.usd),
     )
+
+
+def _uncached(ctx: Context, spend: Spend, usd: float) -> Finding:
+    dearest = look_at((ledger.session, ledger.sources.get(owners.UNCACHED, 0)) for ledger in spend.ledgers)
+    return ctx.finding(
+        RED,
+        "The history was sent again and again with no cache",
+        f"{_context_lines(spend.bill)}; {dearest}",
+        subject="window",
+        fix=_caching_fix(ctx, usd),
+        cost=measured(ctx, usd),
+    )
+
+
+def _other_projects(ctx: Context, machine: Spend) -> Finding:
+    return ctx.finding(
+        GREEN,
+        "Most spend is in other projects",
+        f"{percent(ctx.spend, machine.usd)} is here; run {PROJECTS}",
+        subject="other projects",
+        cost=Cost(usd=machine.usd - ctx.spend, basis="measured", of_usd=machine.usd),
+        headline=True,
+    )
+
+
+def _context_lines(bill: Bill) -> str:
+    tokens = bill.tokens
+    return f"read {tokens.cache_read:,}, write {tokens.cache_write:,}, input {tokens.input:,}"
 
 
 def _never_read(ctx: Context, bill: Bill) -> bool:
@@ -74,14 +112,11 @@ def _never_read(ctx: Context, bill: Bill) -> bool:
 
 def _caching_fix(ctx: Context, uncached: float) -> Fix:
     ttl = ctx.setup.cache_ttl
-    base_url = next((gateway for gateway in ctx.setup.gateways if gateway.is_base_url), None)
     if ttl.value == "off":
         fix = removal_fix(ctx, ttl.origin)
-    elif base_url:
-        gateway = f"the gateway in {base_url.origin.key} ({ctx.where(base_url.origin)})"
-        fix = Fix(action=f"Make {gateway} pass cache_control on, or go without it")
+    elif gateway := base_url(ctx):
+        name = f"the gateway in {gateway.origin.key} ({ctx.where(gateway.origin)})"
+        fix = Fix(action=f"Make {name} pass cache_control on, or go without it")
     else:
-        fix = Fix(
-            action="Find what drops cache_control: a proxy, or a variable of whatever starts Claude Code"
-        )
+        fix = Fix(action=FIND_THE_CAUSE)
     return as_cause(fix, uncached, "counted")

@@ -20,6 +20,8 @@ TRADE_OFFS = {"1h": "cache writes then cost 60% more", "5m": "a break of over 5 
 
 
 class BetterTtl(NamedTuple):
+    """The other TTL, what it would have saved, and how to get it."""
+
     ttl: str
     usd: float
     fix: Fix
@@ -27,6 +29,7 @@ class BetterTtl(NamedTuple):
 
 @rule
 def cache_ttl(ctx: Context) -> Iterator[Finding]:
+    """A row for the conversation's cache, and one for the subagents'."""
     if ctx.setup.cache_ttl.value == "off":
         yield _disabled(ctx)
     for whose in ("main", "subagent"):
@@ -36,6 +39,7 @@ def cache_ttl(ctx: Context) -> Iterator[Finding]:
 
 
 def in_force(ctx: Context, whose: Whose) -> Sourced[str | None]:
+    """The TTL of the next session."""
     return ctx.setup.cache_ttl if whose == "main" else ctx.setup.subagent_ttl
 
 

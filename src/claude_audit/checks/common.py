@@ -20,6 +20,7 @@ from claude_audit.checker import (
 from claude_audit.claude_code.catalog import rules_folder
 from claude_audit.domain.fix import Basis
 from claude_audit.domain.logs import Session
+from claude_audit.domain.setup import Gateway
 from claude_audit.domain.spend import dearest_session
 
 
@@ -47,8 +48,17 @@ def set_where(ctx: Context, origin: Origin) -> str:
     """Where a value is set, with the name of the variable if it is one."""
     if origin.kind != "variable":
         return ctx.where(origin)
-    export = None if origin.path else ctx.setup.exports.get(origin.key)
-    return f"{origin.key} in {ctx.where(export or origin)}"
+    return f"{origin.key} in {ctx.where(exported_at(ctx, origin))}"
+
+
+def exported_at(ctx: Context, origin: Origin) -> Origin:
+    """For a variable of the shell, the line of a profile that exports it, if one does."""
+    return origin if origin.path else ctx.setup.exports.get(origin.key, origin)
+
+
+def base_url(ctx: Context) -> Gateway | None:
+    """The gateway that takes the place of Anthropic's host, if one does."""
+    return next((gateway for gateway in ctx.setup.gateways if gateway.is_base_url), None)
 
 
 def graded_together[K](ctx: Context, costs: Mapping[K, float], fixable: Iterable[K]) -> dict[K, Severity]:

@@ -1,13 +1,12 @@
 """Whether compacting sooner would have paid."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from msgspec.structs import replace
 
 from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, Origin, Saving
 from claude_audit.checks.common import rule, set_where
-from claude_audit.checks.edits import both, removal_fix, setting_fix
+from claude_audit.checks.edits import removal_fix, setting_fix, together
 from claude_audit.claude_code.settings import Setting
 from claude_audit.spend.compaction import WindowAdvice, WindowReplay
 from claude_audit.words import counted, joined
@@ -17,6 +16,7 @@ SUBJECT = "cache"
 
 @rule
 def context_length(ctx: Context) -> Iterator[Finding]:
+    """One row: the gentlest window that pays, if one does."""
     if not ctx.analysis or not ctx.spend:
         return
     replay = WindowReplay(ctx.analysis, ctx.setup, ctx.prices, ctx.thresholds)
@@ -60,11 +60,10 @@ def _fix(ctx: Context, advice: WindowAdvice) -> Fix:
     steps = [_turn_on(ctx, origin) for origin in compaction.turned_off]
     now = compaction.window
     if not now or now.value != advice.window:
-        steps.append(
-            setting_fix(ctx, Setting.AUTO_COMPACT_WINDOW, advice.window, now.origin if now else None)
-        )
+        set_at = now.origin if now else None
+        steps.append(setting_fix(ctx, Setting.AUTO_COMPACT_WINDOW, advice.window, set_at))
     return replace(
-        reduce(lambda first, second: both(first, second, ctx), steps),
+        together(ctx, steps),
         trade_off=f"{counted(advice.compactions, 'more compaction')} of about a minute each",
         saving=Saving(advice.saving, "replayed", advice.low, advice.high),
     )

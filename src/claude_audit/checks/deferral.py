@@ -16,8 +16,9 @@ from claude_audit.checker import (
     Saving,
     Severity,
 )
-from claude_audit.checks.common import rule
+from claude_audit.checks.common import base_url, rule
 from claude_audit.checks.edits import removal_fix
+from claude_audit.claude_code.mcp_servers import ALWAYS_LOAD_KEY
 from claude_audit.claude_code.tools import TOOL_SEARCH
 from claude_audit.claude_code.variables import Variable
 from claude_audit.claude_code.versions import SPANS
@@ -29,15 +30,16 @@ from claude_audit.words import counted, day, joined, listed
 STATES = {True: "ACTIVE", False: "NOT ACTIVE", None: "UNKNOWN"}
 GATEWAY_CURES = ("gateway", "old-gateway")
 MOST_NAMED = 3
-ALWAYS_LOAD = "alwaysLoad"
 
 
 def tool_count(server: McpServer) -> str:
+    """Only a log or a probe shows how many tools a server has."""
     return "UNKNOWN tools" if server.tools is None else counted(server.tools, "tool")
 
 
 @rule
 def tool_deferral(ctx: Context) -> Iterator[Finding]:
+    """A row on deferral, then one for each server."""
     active = [server for server in ctx.setup.mcp_servers if server.active]
     active.sort(key=lambda server: -(server.tools or 0))
     costs = {server.name: carried(server, ctx.setup, ctx.analysis) for server in active}
@@ -77,7 +79,7 @@ def _mcp_calls(ctx: Context) -> int:
 def _servers(ctx: Context, active: list[McpServer]) -> str:
     if not active:
         calls = _mcp_calls(ctx)
-        return f"0 MCP servers, but {counted(calls, 'MCP call')} in the logs" if calls else "0 MCP servers"
+        return f"{counted(calls, 'MCP call')} in the logs" if calls else "0 MCP servers"
     servers = listed(f"{server.name} ({tool_count(server)})" for server in active)
     if len(active) > MOST_NAMED:
         servers = f"{len(active):,} MCP servers, led by {active[0].name} ({tool_count(active[0])})"
@@ -88,13 +90,9 @@ def _servers(ctx: Context, active: list[McpServer]) -> str:
 def _doubt_of_gateway(ctx: Context) -> str | None:
     newest = ctx.setup.newest
     is_shown = newest is not None and newest.setup.deferral
-    if ctx.setup.deferral.value and not is_shown and _base_url(ctx):
+    if ctx.setup.deferral.value and not is_shown and base_url(ctx):
         return "no log shows whether the gateway accepts it"
     return None
-
-
-def _base_url(ctx: Context) -> Gateway | None:
-    return next((gateway for gateway in ctx.setup.gateways if gateway.is_base_url), None)
 
 
 def _deferral_fix(ctx: Context) -> Fix | None:
@@ -110,12 +108,21 @@ def _deferral_fix(ctx: Context) -> Fix | None:
         case "auto":
             return Fix(action=f"Unset {Variable.ENABLE_TOOL_SEARCH}, so that tools are always deferred")
         case "upgrade":
-            return Fix(action="Update Claude Code, so that tools load only when they are used")
+            return Fix(needs=_first_to_defer(ctx))
         case "old-gateway":
             return Fix(needs=SPANS["gateway-stops-deferral"].ended)
         case "gateway":
             return Fix(action="Make the gateway pass defer_loading and the beta headers on, or go without it")
     return None
+
+
+def _first_to_defer(ctx: Context) -> str | None:
+    """The first version that always defers, and shows that in its logs."""
+    if ctx.setup.provider == "vertex":
+        return SPANS["vertex-stops-deferral"].ended
+    if base_url(ctx):
+        return SPANS["gateway-stops-deferral"].ended
+    return SPANS["deferral-is-not-logged"].ended
 
 
 def _server(ctx: Context, server: McpServer, cost: Carried | None) -> Finding:
@@ -144,14 +151,15 @@ def _always_load_fix(ctx: Context, server: McpServer, cost: Carried) -> Fix:
     saving = Saving(cost.deferral_saves, "counted")
     if not origin.path or server.scope in ("plugin", "managed"):
         return Fix(
-            action=f'Ask its maintainer to remove "{ALWAYS_LOAD}" from {ctx.where(origin)}', saving=saving
+            action=f'Ask its maintainer to remove "{ALWAYS_LOAD_KEY}" from {ctx.where(origin)}', saving=saving
         )
-    edit = RemoveKey(path=origin.path, key=(*map(str, origin.keys), ALWAYS_LOAD))
+    edit = RemoveKey(path=origin.path, key=(*map(str, origin.keys), ALWAYS_LOAD_KEY))
     return Fix(edits=(edit,), trade_off="its first use then takes a search", saving=saving)
 
 
 @rule
 def gateway(ctx: Context) -> Iterator[Finding]:
+    """A row for each variable that sends requests through something else."""
     for found in ctx.setup.gateways:
         yield _gateway(ctx, found)
     if not ctx.setup.gateways:

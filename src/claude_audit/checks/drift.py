@@ -16,6 +16,8 @@ WHERE_TO_LOOK = "Look for flags or variables in the alias, script or editor that
 
 
 class Difference(NamedTuple):
+    """One thing on which the log and the files disagree."""
+
     area: Area
     what: str
     logged: str
@@ -24,6 +26,7 @@ class Difference(NamedTuple):
 
 @rule
 def setup_drift(ctx: Context) -> Iterator[Finding]:
+    """A row for each difference, and none if there is none."""
     setup = ctx.setup
     session = setup.newest
     if not session or not _ran_with_these_files(setup, session):
@@ -82,7 +85,8 @@ def _servers(setup: Setup, session: Session) -> Iterator[Difference]:
 
 def _model(setup: Setup, session: Session) -> Iterator[Difference]:
     logged = session.conversation[0].model
-    is_fixed = setup.model.origin.is_chosen and not setup.switches
+    # A script names its model with a flag, as it should.
+    is_fixed = setup.model.origin.is_chosen and not setup.switches and not session.headless
     if is_fixed and canonical(logged) != canonical(setup.model.value):
         yield Difference("model", "The model", logged, setup.model.value)
 

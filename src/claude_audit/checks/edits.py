@@ -2,60 +2,57 @@
 
 from msgspec.structs import replace
 
-from claude_audit.checker import Context, Fix, Origin, RemoveKey, SetKey
-from claude_audit.claude_code.settings import Setting
+from claude_audit.checker import Context, Fix, Origin, RemoveKey, SetKey, Sourced
+from claude_audit.claude_code.settings import TTL_CHOICES, Setting
 from claude_audit.claude_code.variables import Variable
 from claude_audit.domain.fix import Value
-from claude_audit.words import lower_first
+from claude_audit.domain.sentences import steps_words
 
 
 def setting_fix(ctx: Context, key: Setting, value: Value, now: Origin | None = None) -> Fix:
     """Makes `value` win over what is set `now`, which may be a variable for the same thing."""
-    needs = ctx.setup.client.needs_for(key)
-    written = ctx.setup.chosen.get(key)
-    if needs and written and written.value == value:
-        return Fix(needs=needs, trade_off=f'this one ignores "{key}" in {ctx.where(written.origin)}')
-    if written and not (now and now.is_chosen):
-        now = written.origin  # Claude Code passes it over, and would not see one below it
     if now and now.is_chosen:
-        return replace(_changed(ctx, now, value), needs=needs)
-    return Fix(
-        edits=(SetKey(path=ctx.setup.place.user_settings, key=(key.value,), value=value),), needs=needs
-    )
+        return replace(_changed(ctx, now, value), needs=ctx.setup.client.needs_for(key))
+    new = SetKey(path=ctx.setup.place.user_settings, key=(key.value,), value=value)
+    return _where_it_wins(ctx, key, new)
 
 
 def variable_fix(ctx: Context, name: Variable, value: str) -> Fix:
-    """Sets a variable in a settings file, which beats the shell."""
-    written = ctx.setup.chosen.get(name)
-    if written and written.origin.path:
-        return _changed(ctx, written.origin, value)
-    edit = SetKey(path=ctx.setup.place.user_settings, key=(Setting.ENV.value, name.value), value=value)
-    return Fix(edits=(edit,), needs=ctx.setup.client.needs_for(name))
+    """Sets a variable where it is set now, or else in the user's settings."""
+    return _where_it_wins(ctx, name, _in_env_block(ctx, name.value, value))
 
 
 def removal_fix(ctx: Context, origin: Origin) -> Fix:
     """Takes a setting or a variable out."""
     if origin.scope == "managed":
         return Fix(action=f"Ask your administrator to remove {origin.key} from {ctx.where(origin)}")
-    if not origin.path:
-        return Fix(action=f"Unset {origin.key} in {_shell(ctx, origin)}")
-    return Fix(edits=(RemoveKey(path=origin.path, key=_keys(origin)),))
+    if origin.path:
+        return Fix(edits=(RemoveKey(path=origin.path, key=_keys(origin)),))
+    if export := ctx.setup.exports.get(origin.key):
+        return Fix(action=f"Remove {origin.key} from {ctx.where(export)}")
+    return Fix(action=f"Unset {origin.key} in your shell")
 
 
 def ttl_fix(ctx: Context, ttl: str, *, subagents: bool = False) -> Fix:
     """Makes the conversation's or the subagents' cache live for `ttl`."""
-    now = (ctx.setup.subagent_ttl if subagents else ctx.setup.cache_ttl).origin
+    now = ctx.setup.subagent_ttl if subagents else ctx.setup.cache_ttl
     key = Setting.SUBAGENT_PROMPT_CACHE_TTL if subagents else Setting.PROMPT_CACHE_TTL
-    if now.key == Variable.FORCE_5M_CACHE:
-        return both(removal_fix(ctx, now), setting_fix(ctx, key, ttl), ctx)
-    gives_way = now.key in (Variable.ENABLE_1H_CACHE, Variable.ENABLE_1H_CACHE_ON_BEDROCK)
-    return setting_fix(ctx, key, ttl, None if gives_way else now)
+    variable = Variable.SUBAGENT_PROMPT_CACHE_TTL if subagents else Variable.PROMPT_CACHE_TTL
+    asked = _asked_ttl(ctx, variable)
+    fix = variable_fix(ctx, variable, ttl) if asked else setting_fix(ctx, key, ttl)
+    if now.origin.key != Variable.FORCE_5M_CACHE:
+        return fix
+    unforced = removal_fix(ctx, now.origin)
+    asked = asked or _asked_ttl(ctx, key)
+    if asked and asked.value == ttl:
+        return replace(unforced, needs=fix.needs)
+    return together(ctx, [unforced, fix])
 
 
 def plugin_off_fix(ctx: Context, plugin_id: str) -> Fix:
     """Turns a plugin off where it is turned on. Its own files are not the user's to edit."""
-    enabled_by = next((plugin.enabled_by for plugin in ctx.setup.plugins if plugin.id == plugin_id), None)
-    if enabled_by and enabled_by.is_chosen:
+    enabled_by = next(plugin.enabled_by for plugin in ctx.setup.plugins if plugin.id == plugin_id)
+    if enabled_by.is_chosen:
         fix = _changed(ctx, enabled_by, False)
     else:
         key = (Setting.ENABLED_PLUGINS.value, plugin_id)
@@ -63,28 +60,47 @@ def plugin_off_fix(ctx: Context, plugin_id: str) -> Fix:
     return replace(fix, trade_off="you lose the plugin")
 
 
-def both(first: Fix, second: Fix, ctx: Context) -> Fix:
-    """Two steps as one fix. If one has no edits, making only the other's would be half a fix."""
-    needs = first.needs or second.needs
-    if first.edits and second.edits:
-        return Fix(edits=first.edits + second.edits, needs=needs)
-    steps = [ctx.words(Fix(edits=step.edits, action=step.action)) for step in (first, second)]
-    return Fix(action=", and ".join(lower_first(step) for step in steps if step), needs=needs)
+def together(ctx: Context, steps: list[Fix]) -> Fix:
+    """Several steps as one fix. If one has no edits, making only the others' would be half a fix."""
+    needs = next((step.needs for step in steps if step.needs), None)
+    if all(step.edits for step in steps):
+        return Fix(edits=tuple(edit for step in steps for edit in step.edits), needs=needs)
+    words = (steps_words(step, ctx.setup.place) for step in steps)
+    return Fix(action=", and ".join(filter(None, words)), needs=needs)
+
+
+def _asked_ttl(ctx: Context, name: Setting | Variable) -> Sourced[Value] | None:
+    written = ctx.setup.chosen.get(name)
+    return written if written and written.value in TTL_CHOICES else None
+
+
+def _where_it_wins(ctx: Context, name: Setting | Variable, new: SetKey) -> Fix:
+    """A value that Claude Code passes over is changed too, as it would hide one in a weaker file."""
+    needs = ctx.setup.client.needs_for(name)
+    written = ctx.setup.chosen.get(name)
+    if not written:
+        return Fix(edits=(new,), needs=needs)
+    if needs and written.value == new.value:
+        return Fix(needs=needs, trade_off=f'yours ignores "{name}" in {ctx.where(written.origin)}')
+    return replace(_changed(ctx, written.origin, new.value), needs=needs)
 
 
 def _changed(ctx: Context, origin: Origin, value: Value) -> Fix:
     if origin.scope == "managed":
-        return Fix(action=f"Ask your administrator to set {origin.key} to {value} in {ctx.where(origin)}")
-    if not origin.path:
-        return Fix(action=f"Set {origin.key}={value} in {_shell(ctx, origin)}")
-    written = str(value) if origin.kind == "variable" else value
-    return Fix(edits=(SetKey(path=origin.path, key=_keys(origin), value=written),))
+        shown = str(value).lower() if isinstance(value, bool) else value
+        return Fix(action=f"Ask your administrator to set {origin.key} to {shown} in {ctx.where(origin)}")
+    if origin.path:
+        written = str(value) if origin.kind == "variable" else value
+        return Fix(edits=(SetKey(path=origin.path, key=_keys(origin), value=written),))
+    if export := ctx.setup.exports.get(origin.key):
+        return Fix(action=f"Set {origin.key}={value} in {ctx.where(export)}")
+    return Fix(edits=(_in_env_block(ctx, origin.key, str(value)),))
+
+
+def _in_env_block(ctx: Context, name: str, value: str) -> SetKey:
+    """It beats the shell."""
+    return SetKey(path=ctx.setup.place.user_settings, key=(Setting.ENV.value, name), value=value)
 
 
 def _keys(origin: Origin) -> tuple[str, ...]:
     return tuple(map(str, origin.keys))
-
-
-def _shell(ctx: Context, origin: Origin) -> str:
-    export = ctx.setup.exports.get(origin.key)
-    return ctx.where(export) if export else "your shell"

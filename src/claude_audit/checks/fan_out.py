@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_audit.checker import AMBER, GREEN, Context, Finding, Fix, Spend
@@ -14,24 +15,40 @@ from claude_audit.domain.spend import Ledger, usd_of
 from claude_audit.spend import fan_out
 from claude_audit.spend.fan_out import FanOut
 from claude_audit.spend.unlogged import missing_agent_logs
-from claude_audit.words import counted, joined
+from claude_audit.words import counted
 
 NO_NESTING = "1"
 SMALL = "small"
+NO_CAP = "advice to Claude, and no cap: a saved workflow's script must be cut by hand"
+
+
+class Crowd(Struct, frozen=True, kw_only=True):
+    """Agents that one row is about."""
+
+    subject: str
+    text: str
+    figure: str
+    agents: list[Ledger]
+    fix: Fix
+    cured: str = ""  # what now rules them out
 
 
 @rule
 def agent_fan_out(ctx: Context) -> Iterator[Finding]:
+    """A row for nested agents, for each large workflow, for bursts, and for agents that left no log."""
     if not ctx.analysis:
         return
-    rows = list(_rows(ctx, ctx.analysis))
+    rows = [_row(ctx, crowd) for crowd in _crowds(ctx, ctx.analysis)]
+    if missing := missing_agent_logs(ctx.analysis):
+        evidence = f"{counted(missing, 'agent')} left no log"
+        rows.append(ctx.finding(AMBER, "The total spend is a lower bound", evidence, subject="missing logs"))
     yield from rows
     if not rows:
         agents = counted(len(ctx.analysis.of_kind("subagent")), "logged agent")
         yield ctx.finding(GREEN, "No agents were started in numbers", agents)
 
 
-def _rows(ctx: Context, spend: Spend) -> Iterator[Finding]:
+def _crowds(ctx: Context, spend: Spend) -> Iterator[Crowd]:
     most = ctx.thresholds["max_agents"]
     if nested := fan_out.nested_agents(spend):
         yield _nested(ctx, nested)
@@ -39,53 +56,64 @@ def _rows(ctx: Context, spend: Spend) -> Iterator[Finding]:
         yield _workflow(ctx, name, found)
     bursts = fan_out.bursts(spend, most)
     if bursts.runs:
-        yield _bursts(ctx, bursts)
-    if missing := missing_agent_logs(spend):
-        text = "Agents' logs are gone: the total is a lower bound"
-        yield ctx.finding(AMBER, text, f"{counted(missing, 'agent')} with no log", subject="missing logs")
+        yield _bursts(bursts)
 
 
-def _row(ctx: Context, agents: list[Ledger], text: str, figure: str, subject: str, fix: Fix | str) -> Finding:
-    """`fix` is plain words where it is in force already, and says where."""
-    usd = usd_of(agents)
-    dearest = look_at((agent.session, agent.usd) for agent in agents)
-    cost = measured(ctx, usd)
-    if isinstance(fix, str):
-        return ctx.finding(GREEN, text, joined(figure, fix, by="; "), subject=subject, cost=cost)
-    evidence = joined(figure, dearest, by="; ")
-    return ctx.finding(ctx.grade(usd), text, evidence, subject=subject, fix=as_cause(fix, usd), cost=cost)
+def _row(ctx: Context, crowd: Crowd) -> Finding:
+    usd = usd_of(crowd.agents)
+    dearest = look_at((agent.session, agent.usd) for agent in crowd.agents)
+    return ctx.finding(
+        GREEN if crowd.cured else ctx.grade(usd),
+        crowd.text,
+        f"{crowd.figure}; {crowd.cured or dearest}",
+        subject=crowd.subject,
+        fix=as_cause(crowd.fix, usd),
+        cost=measured(ctx, usd),
+    )
 
 
-def _nested(ctx: Context, agents: list[Ledger]) -> Finding:
+def _nested(ctx: Context, agents: list[Ledger]) -> Crowd:
+    fix = variable_fix(ctx, Variable.MAX_SPAWN_DEPTH, NO_NESTING)
+    crowd = Crowd(
+        subject="nested",
+        text=f"Agents started {counted(len(agents), 'nested agent')} of their own",
+        figure=f"down to depth {max(agent.chain.depth for agent in agents)}",
+        agents=agents,
+        fix=replace(fix, trade_off="agents then do their own work"),
+    )
     limit = ctx.setup.chosen.get(Variable.MAX_SPAWN_DEPTH)
-    fix: Fix | str = replace(
-        variable_fix(ctx, Variable.MAX_SPAWN_DEPTH, NO_NESTING), trade_off="agents then do their own work"
+    if limit and limit.value == NO_NESTING:
+        return replace(crowd, cured=f"now ruled out in {ctx.where(limit.origin)}")
+    return crowd
+
+
+def _workflow(ctx: Context, name: str, found: FanOut) -> Crowd:
+    return Crowd(
+        subject=name,
+        text=f"The workflow {name} ran {counted(len(found.agents), 'agent')}",
+        figure=f"{counted(len(found.runs), 'run')} on {found.agents[0].requests[0].model}",
+        agents=found.agents,
+        fix=_workflow_fix(ctx, name),
     )
-    if limit and str(limit.value) == NO_NESTING:
-        fix = f"now ruled out in {ctx.where(limit.origin)}"
-    depth = max(agent.chain.depth for agent in agents)
-    text = f"Agents started {counted(len(agents), 'nested agent')} of their own"
-    return _row(ctx, agents, text, f"down to depth {depth}", "nested", fix)
 
 
-def _workflow(ctx: Context, name: str, found: FanOut) -> Finding:
-    guideline = ctx.setup.chosen.get(Setting.WORKFLOW_SIZE_GUIDELINE)
-    fix: Fix | str = replace(
-        setting_fix(ctx, Setting.WORKFLOW_SIZE_GUIDELINE, SMALL),
-        trade_off="advice to Claude, and no cap: a saved workflow's script must be cut by hand",
+def _workflow_fix(ctx: Context, name: str) -> Fix:
+    """The guideline is no cap, so no file can show that a workflow has been cured."""
+    key = Setting.WORKFLOW_SIZE_GUIDELINE
+    guideline = ctx.setup.chosen.get(key)
+    if guideline and guideline.value == SMALL and ctx.setup.client.knows(key):
+        return Fix(action=f"Cut the workflow {name} down: fewer agents, or a cheaper model for each")
+    fix = setting_fix(ctx, key, SMALL)
+    return replace(fix, trade_off=fix.trade_off or NO_CAP)
+
+
+def _bursts(found: FanOut) -> Crowd:
+    kinds = Counter(agent.chain.agent or "unnamed" for agent in found.agents)
+    kind = max(kinds, key=kinds.__getitem__)
+    return Crowd(
+        subject="bursts",
+        text=f"{counted(len(found.agents), 'agent')} were started in {counted(len(found.runs), 'burst')}",
+        figure=f"up to {found.largest} at a time, mostly {kind}",
+        agents=found.agents,
+        fix=Fix(action=f"Tell Claude how many {kind} agents to use, and give each several items of the work"),
     )
-    if guideline and guideline.value == SMALL and ctx.setup.client.knows(Setting.WORKFLOW_SIZE_GUIDELINE):
-        fix = Fix(action=f"Cut the workflow {name} down: fewer agents, or a cheaper model for each")
-        last_run = max(agent.end for agent in found.agents)
-        if guideline.origin.path and ctx.setup.changed.get(guideline.origin.path, 0) > last_run:
-            fix = f"small ones are now asked for in {ctx.where(guideline.origin)}"
-    text = f"The workflow {name} ran {counted(len(found.agents), 'agent')}"
-    figure = f"{counted(len(found.runs), 'run')} on {found.agents[0].requests[0].model}"
-    return _row(ctx, found.agents, text, figure, name, fix)
-
-
-def _bursts(ctx: Context, found: FanOut) -> Finding:
-    kind = Counter(agent.chain.agent or "unnamed" for agent in found.agents).most_common(1)[0][0]
-    text = f"{counted(len(found.agents), 'agent')} were started in {counted(len(found.runs), 'burst')}"
-    fix = Fix(action=f"Tell Claude how many {kind} agents to use, and give each several items of the work")
-    return _row(ctx, found.agents, text, f"up to {found.largest} at a time, mostly {kind}", "bursts", fix)

@@ -1,13 +1,13 @@
-"""What trims shell output, and hooks that add text."""
+"""What trims shell output."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from claude_audit.checker import AMBER, GREEN, Context, Finding, Fix, Hook, Saving
-from claude_audit.checks.common import as_cause, look_at, measured, rule, set_where
+from claude_audit.checks.common import measured, rule, set_where
 from claude_audit.checks.edits import setting_fix
-from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.checks.hook_names import hook_title
 from claude_audit.claude_code.settings import DEFAULT_BASH_OUTPUT_CAP, Setting
 from claude_audit.domain import owners
 from claude_audit.spend.shell_output import CapAdvice, cap_advice
@@ -20,6 +20,7 @@ PAST_THE_CAP = "longer output comes as a preview and a file"
 
 @rule
 def output_filter(ctx: Context) -> Iterator[Finding]:
+    """A row for each hook, and one on the cap unless a hook trims."""
     for hook in ctx.setup.hooks:
         yield _one_hook(ctx, hook)
     cap = ctx.setup.shell_output_cap
@@ -67,15 +68,17 @@ def _untrimmed(ctx: Context) -> Finding:
     advice = next((one for one in caps if ctx.is_notable(one.usd)), None)
     if advice:
         return _long_output(ctx, advice)
-    evidence = f"{hooks}; a cap saves at most {dollars(caps[-1].usd)}"
+    most = caps[-1].usd
+    evidence = f"{hooks}; a cap saves at most {dollars(most)}" if most else f"{hooks}, and no long output"
     return ctx.finding(GREEN, text, evidence, subject=SUBJECT, headline=True)
 
 
 def _long_output(ctx: Context, advice: CapAdvice) -> Finding:
+    outputs = counted(advice.outputs, "output")
     return ctx.finding(
         AMBER,
         "No hook or cap trims long shell output",
-        f"{advice.outputs:,} over {advice.cap:,} characters, most from {listed(advice.commands[:2])}",
+        f"{outputs} over {advice.cap:,} characters, most from {listed(advice.commands[:2])}",
         subject=SUBJECT,
         fix=replace(_cap_fix(ctx, advice.cap), saving=Saving(advice.usd, "upper-bound")),
         cost=measured(ctx, _shell_usd(ctx)),
@@ -88,36 +91,3 @@ def _cap_fix(ctx: Context, cap: int) -> Fix:
         cap = written.value  # it is there already, and the client is too old for it
     fix = setting_fix(ctx, Setting.BASH_OUTPUT_MAX_CHARS, cap)
     return replace(fix, trade_off=fix.trade_off or PAST_THE_CAP)
-
-
-@rule
-def hook_context(ctx: Context) -> Iterator[Finding]:
-    if not ctx.analysis:
-        return
-    events = ctx.analysis.sources_under(owners.HOOK)
-    if not events:
-        requests = counted(ctx.analysis.bill.requests, "request")
-        yield ctx.finding(GREEN, "No hook text shows in the logs", requests, subject=SUBJECT)
-        return
-    usd = sum(events.values())
-    dearest = next(iter(events))
-    hooks = _printing_hooks(ctx, dearest)
-    names = listed(hook_name(ctx, hook) for hook in hooks) or "see /hooks"
-    costs = listed((f"{event} {dollars(cost)}" for event, cost in events.items()), most=2)
-    source = owners.HOOK + dearest
-    session = look_at((ledger.session, ledger.sources.get(source, 0)) for ledger in ctx.analysis.ledgers)
-    action = f"Make the {dearest} hook ({names}) print only what is new, and nothing when nothing is"
-    yield ctx.finding(
-        ctx.grade(usd),
-        "Hooks add text to the context",
-        f"{costs}; {session}",
-        subject=SUBJECT,
-        at=hooks[0].origin if hooks else None,
-        fix=as_cause(Fix(action=action), events[dearest]),
-        cost=measured(ctx, usd),
-    )
-
-
-def _printing_hooks(ctx: Context, event: str) -> list[Hook]:
-    hooks = [hook for hook in ctx.setup.hooks if hook.enabled and hook.event == event]
-    return [hook for hook in hooks if hook.injects_text] or hooks

@@ -12,6 +12,7 @@ from claude_audit.words import counted
 
 @rule
 def input_problem(ctx: Context) -> Iterator[Finding]:
+    """A row for each problem, and none if there is none."""
     for problem in (*ctx.setup.problems, *_unpriced_models(ctx)):
         yield problem_finding(ctx, problem)
 
@@ -40,7 +41,9 @@ def _repair(problem: Problem, where: str) -> Fix | None:
 
 
 def _unpriced_models(ctx: Context) -> Iterator[Problem]:
-    for model, requests in sorted(ctx.analysis.unpriced_models.items()) if ctx.analysis else ():
+    if not ctx.analysis:
+        return
+    for model, requests in sorted(ctx.analysis.unpriced_models.items()):
         table = f"[prices.{json.dumps(model, ensure_ascii=False)}]"  # TOML quotes a key as JSON does
         yield Problem(
             f"No price is known for {model}",

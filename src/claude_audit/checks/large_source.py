@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from claude_audit.checker import AMBER, GREEN, RED, Context, Finding, Fix, Origin
+from claude_audit.checker import AMBER, GREEN, RED, Context, Finding, Fix, Origin, Severity
 from claude_audit.checks.common import as_cause, look_at, measured, rule
 from claude_audit.domain import owners
 from claude_audit.spend.large import LargeSource, large_sources
@@ -65,6 +65,7 @@ REMINDER_FIXES = {
 
 @rule
 def large_source(ctx: Context) -> Iterator[Finding]:
+    """A row for each file, server, skill or notice that stands out."""
     if not ctx.analysis:
         return
     found = large_sources(ctx.analysis, ctx.thresholds)
@@ -78,19 +79,37 @@ def large_source(ctx: Context) -> Iterator[Finding]:
 def _row(ctx: Context, source: LargeSource) -> Finding:
     kind = next(prefix for prefix in WORDINGS if source.name.startswith(prefix))
     name = source.name.removeprefix(kind)
-    wording = RESENT_MEMORY if source.name == owners.MEMORY else WORDINGS[kind]
+    wording = _wording(kind, name)
     about = _most_named_file(ctx, source)
-    fix = REMINDER_FIXES.get(name, wording.fix) if kind == owners.REMINDER else wording.fix
     dearest = look_at((piece.ledger.session, piece.usd) for piece in source.pieces)
+    is_off = kind == owners.MCP and _is_turned_off(ctx, name)
     return ctx.finding(
-        RED if ctx.is_costly(source.usd) else AMBER,
+        GREEN if is_off else _severity(ctx, source),
         wording.text.format(name=name, times=times(len(source.pieces)), about=about),
-        f"{source.usual_tokens:,} tokens each; {dearest}",
+        f"{source.usual_tokens:,} tokens each; {'it is now off' if is_off else dearest}",
         subject=name or kind.removesuffix(": "),
         at=_origin(ctx, kind, name, source),
-        fix=as_cause(Fix(action=fix.format(name=name, about=about)), source.usd),
+        fix=as_cause(Fix(action=wording.fix.format(name=name, about=about)), source.usd),
         cost=measured(ctx, source.usd),
     )
+
+
+def _severity(ctx: Context, source: LargeSource) -> Severity:
+    return RED if ctx.is_costly(source.usd) else AMBER
+
+
+def _is_turned_off(ctx: Context, server_id: str) -> bool:
+    """One that no file names may still come with an editor or a flag."""
+    servers = [server for server in ctx.setup.mcp_servers if server.id == server_id]
+    return bool(servers) and not any(server.active for server in servers)
+
+
+def _wording(kind: str, name: str) -> Wording:
+    if kind == owners.MEMORY and not name:
+        return RESENT_MEMORY
+    if kind == owners.REMINDER and name in REMINDER_FIXES:
+        return WORDINGS[kind]._replace(fix=REMINDER_FIXES[name])
+    return WORDINGS[kind]
 
 
 def _most_named_file(ctx: Context, source: LargeSource) -> str:

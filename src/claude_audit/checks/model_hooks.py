@@ -1,7 +1,6 @@
 """Hooks that run Claude or call a model, and what was paid without being logged."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,6 +8,7 @@ from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, Hook
 from claude_audit.checks.common import as_cause
 from claude_audit.checks.edits import plugin_off_fix, setting_fix
 from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.claude_code.hooks import MODEL_KINDS
 from claude_audit.claude_code.models import HAIKU, family
 from claude_audit.claude_code.settings import Setting
 from claude_audit.claude_code.tools import WEB_SEARCH
@@ -16,21 +16,28 @@ from claude_audit.domain import owners
 from claude_audit.spend.unlogged import unlogged_usd
 from claude_audit.words import dollars, joined, listed
 
+SIDE_REQUESTS = "side requests, such as for titles"
 
-def model_hook_rows(ctx: Context, named: set[tuple[Path | None, int | None]]) -> Iterator[Finding]:
-    """Those that the files show, less the ones that a measured row has `named` already."""
+
+def model_hook_rows(ctx: Context, blamed: list[Hook]) -> Iterator[Finding]:
+    """What was paid and not logged, then each hook that calls a model and is not yet `blamed`."""
     hooks = [hook for hook in ctx.setup.hooks if hook.enabled and (hook.runs_claude or hook.calls_model)]
     unlogged = unlogged_usd(ctx.analysis) if ctx.analysis else None
-    # Claude Code makes these hooks' requests itself, so they are in its own total.
-    by_client = [hook for hook in hooks if hook.kind in ("prompt", "agent")]
     if unlogged:
-        row = _unlogged(ctx, unlogged, by_client)
+        suspect = _dearest_of_the_client(hooks)
+        row = _unlogged(ctx, unlogged, suspect)
         yield row
-        if row.is_flagged:
-            named = named | {(row.path, row.line)}
+        if suspect and row.is_flagged:
+            hooks.remove(suspect)
     for hook in hooks:
-        if (hook.origin.path, hook.origin.line) not in named:
+        if hook not in blamed:
             yield _from_files(ctx, hook)
+
+
+def _dearest_of_the_client(hooks: list[Hook]) -> Hook | None:
+    """Claude Code makes these hooks' requests itself, so they are in its own total."""
+    by_client = [hook for hook in hooks if hook.kind in MODEL_KINDS]
+    return min(by_client, key=lambda hook: hook.model is not None, default=None)
 
 
 def child_fix(ctx: Context, hook: Hook) -> Fix:
@@ -56,32 +63,35 @@ def _model_fix(ctx: Context, hook: Hook) -> Fix | None:
 
 
 def _from_files(ctx: Context, hook: Hook) -> Finding:
-    """With no cost to show, a plugin is not to be turned off on suspicion."""
     does = "runs Claude" if hook.runs_claude else "calls a model"
-    is_settled = hook.plugin or (hook.guarded and hook.model)
-    fix = child_fix(ctx, hook) if hook.runs_claude else _model_fix(ctx, hook)
     return ctx.finding(
         AMBER,
         f"{hook_title(hook)} {does}",
         joined(ctx.where(hook.origin), hook.model),
         at=hook.origin,
         detail=joined(hook.event, hook.program, by=" "),
-        fix=None if is_settled else fix,
+        fix=_fix_on_suspicion(ctx, hook),
     )
 
 
-def _unlogged(ctx: Context, usd: float, hooks: list[Hook]) -> Finding:
-    """Every session has a little, for titles and the like. It is flagged if a hook or much is behind it."""
-    hook = min(hooks, key=lambda one: one.model is not None, default=None)
-    is_flagged = ctx.is_notable(usd) if hook else ctx.is_costly(usd)
-    fix = _model_fix(ctx, hook) if hook else _suggestions_fix(ctx, usd)
+def _fix_on_suspicion(ctx: Context, hook: Hook) -> Fix | None:
+    """With no cost to show, a plugin is not to be turned off, nor a chosen model questioned."""
+    if hook.plugin or (hook.guarded and hook.model):
+        return None
+    return child_fix(ctx, hook) if hook.runs_claude else _model_fix(ctx, hook)
+
+
+def _unlogged(ctx: Context, usd: float, hook: Hook | None) -> Finding:
+    """Every session has a little, for titles and the like. It is flagged if a cause is still there."""
+    causes = _likely_causes(ctx, hook)
+    is_large = ctx.is_notable(usd) if hook else ctx.is_costly(usd)
     return ctx.finding(
-        AMBER if is_flagged else GREEN,
+        AMBER if causes and is_large else GREEN,
         "Some requests were paid and not logged",
-        f"{dollars(usd)} by the client's own total; likely {listed(_likely_causes(ctx, hook))}",
+        f"{dollars(usd)} by the client's own total; likely {listed(causes) or SIDE_REQUESTS}",
         subject="unlogged",
         at=hook.origin if hook else None,
-        fix=as_cause(fix, usd) if fix and hook else fix,
+        fix=_unlogged_fix(ctx, usd, hook),
         cost=Cost(usd=usd, basis="measured"),
         headline=ctx.is_notable(usd),
     )
@@ -91,12 +101,12 @@ def _likely_causes(ctx: Context, hook: Hook | None) -> list[str]:
     assert ctx.analysis
     causes = []
     if hook:
-        causes.append(f"the {hook.kind} {hook_title(hook)} ({ctx.where(hook.origin)})")
+        causes.append(f"the {hook_title(hook)} of type {hook.kind} ({ctx.where(hook.origin)})")
     if owners.TOOL + WEB_SEARCH in ctx.analysis.sources:
         causes.append("web searches")
     if _suggests_prompts(ctx):
         causes.append("prompt suggestions")
-    return causes or ["side requests, such as for titles"]
+    return causes
 
 
 def _suggests_prompts(ctx: Context) -> bool:
@@ -106,7 +116,10 @@ def _suggests_prompts(ctx: Context) -> bool:
     return is_on and any(not session.headless for session in ctx.analysis.sessions)
 
 
-def _suggestions_fix(ctx: Context, usd: float) -> Fix | None:
+def _unlogged_fix(ctx: Context, usd: float, hook: Hook | None) -> Fix | None:
+    if hook:
+        fix = _model_fix(ctx, hook)
+        return as_cause(fix, usd) if fix else None
     if not _suggests_prompts(ctx):
         return None
     fix = setting_fix(ctx, Setting.PROMPT_SUGGESTION_ENABLED, False)

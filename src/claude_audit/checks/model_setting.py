@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from claude_audit.checker import GREEN, Context, Finding
 from claude_audit.checks.common import measured, rule, set_where
 from claude_audit.domain import owners
+from claude_audit.domain.origin import DEFAULT
+from claude_audit.words import day, joined
 
 
 @rule
 def model_setting(ctx: Context) -> Iterator[Finding]:
+    """A row on the model and effort, whose cost is that of thinking, and one on the client's version."""
     model = ctx.setup.model
-    effort = ctx.setup.effort
     thinking = ctx.analysis.sources.get(owners.THINKING) if ctx.analysis else None
-    text = f"Model {model.value}, effort {effort.value or 'not sent'}"
     yield ctx.finding(
         GREEN,
-        f"{text}; its thinking cost" if thinking else text,
-        _origins(ctx),
+        f"Model {model.value}, effort {ctx.setup.effort.value or 'not sent'}",
+        joined(_origins(ctx), "cost of thinking" if thinking else None, by="; "),
         subject="model",
         at=model.origin,
         cost=measured(ctx, thinking),
@@ -28,11 +29,21 @@ def model_setting(ctx: Context) -> Iterator[Finding]:
 
 
 def _origins(ctx: Context) -> str:
-    model = set_where(ctx, ctx.setup.model.origin)
-    effort = set_where(ctx, ctx.setup.effort.origin)
-    if ctx.setup.model.origin.path or ctx.setup.effort.origin.path:
-        return f"model: {model}; effort: {effort}"
-    version = ctx.setup.client.version
-    return (
-        f"the defaults of {version}" if model == effort else f"model: {model}; effort: {effort}; on {version}"
+    """Defaults go unsaid, so that the row fits a line."""
+    model = ctx.setup.model.origin
+    effort = ctx.setup.effort.origin
+    if not model.is_chosen and not effort.is_chosen:
+        return _unchosen(ctx)
+    origins = {"model": model, "effort": effort}
+    said = joined(
+        *(f"{name}: {set_where(ctx, origin)}" for name, origin in origins.items() if origin != DEFAULT),
+        by="; ",
     )
+    return said if model.path or effort.path else f"{said}, on {ctx.setup.client.version}"
+
+
+def _unchosen(ctx: Context) -> str:
+    newest = ctx.setup.newest
+    if newest and ctx.setup.model.origin.kind == "log":
+        return f"as on {day(newest.end)}"
+    return f"defaults of {ctx.setup.client.version}"

@@ -1,27 +1,29 @@
 """Prices that nobody chose."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from claude_audit.checker import AMBER, GREEN, RED, Context, Cost, Finding, Fix, Saving, Spend
-from claude_audit.checks.common import as_cause, look_at, measured, rule, set_where
+from claude_audit.checks.common import as_cause, base_url, exported_at, look_at, measured, rule, set_where
 from claude_audit.checks.edits import removal_fix, setting_fix, variable_fix
-from claude_audit.claude_code.models import SMALL_WINDOW, canonical, family
+from claude_audit.claude_code.models import SMALL_WINDOW, family
 from claude_audit.claude_code.settings import EFFORTS, Setting
 from claude_audit.claude_code.variables import TRUE_WORDS, Variable
 from claude_audit.domain import owners
 from claude_audit.domain.logs import ChainKind
-from claude_audit.domain.spend import Ledger, Stretch, usd_of
+from claude_audit.domain.spend import usd_of
 from claude_audit.spend.premiums import fast_premium, long_premium
 from claude_audit.spend.replay import saving_on
-from claude_audit.words import counted, dollars, joined
+from claude_audit.spend.surcharges import chains_on, paid_by_key, surcharge
+from claude_audit.words import counted, dollars
 
 ADVISOR: ChainKind = "advisor calls"
 
 
 @rule
 def price_premium(ctx: Context) -> Iterator[Finding]:
+    """A row for each premium that is set up or was paid."""
     rows = list(_api_key(ctx))
     if ctx.analysis:
         for premium in (_fast_mode, _long_prompts, _advisor, _dear_model, _high_effort):
@@ -34,16 +36,14 @@ def price_premium(ctx: Context) -> Iterator[Finding]:
 
 def _api_key(ctx: Context) -> Iterator[Finding]:
     plan = ctx.setup.plan
-    through_gateway = any(gateway.is_base_url for gateway in ctx.setup.gateways)
-    if not plan.name or not plan.api_key or through_gateway:
+    if not plan.name or not plan.api_key or base_url(ctx):
         return
-    ledgers = ctx.analysis.ledgers if ctx.analysis else []
-    usd = usd_of(ledger for ledger in ledgers if ledger.session.setup.credential != "login")
+    usd = paid_by_key(ctx.analysis) if ctx.analysis else 0
     fix = replace(removal_fix(ctx, plan.api_key), trade_off="the work then counts against your plan's limits")
     yield ctx.finding(
         RED,
         f"An API key pays, though you have a {plan.name} subscription",
-        f"1 key: {set_where(ctx, plan.api_key)}",
+        f"1 key: {plan.api_key.key} in {ctx.where(exported_at(ctx, plan.api_key))}",
         subject="api key",
         at=plan.api_key,
         fix=as_cause(fix, usd),
@@ -51,128 +51,139 @@ def _api_key(ctx: Context) -> Iterator[Finding]:
     )
 
 
-def _paying(spend: Spend, premium: Callable[[Stretch], float]) -> list[tuple[Ledger, Stretch]]:
-    stretches = ((ledger, stretch) for ledger in spend.ledgers for stretch in ledger.stretches)
-    return [(ledger, stretch) for ledger, stretch in stretches if premium(stretch) > 0]
-
-
 def _fast_mode(ctx: Context, spend: Spend) -> Iterator[Finding]:
-    if not (usd := spend.premiums.get(owners.FAST_PREMIUM)):
+    paid = surcharge(spend, fast_premium)
+    if not paid:
         return
-    paying = _paying(spend, fast_premium)
     setting = ctx.setup.chosen.get(Setting.FAST_MODE)
+    is_turned_off = setting is not None and not setting.value
     fix = Fix(action="Turn fast mode off with /fast, and leave it off in long conversations")
-    if setting and setting.value:
-        fix = setting_fix(ctx, Setting.FAST_MODE, False, setting.origin)
-    is_turned_off = setting is not None and setting.value is False
-    requests = counted(sum(stretch.bill.requests for _, stretch in paying), "request")
-    dearest = look_at((ledger.session, fast_premium(stretch)) for ledger, stretch in paying)
+    lead = f"{dollars(paid.usd)} extra"
+    if setting:
+        fix = setting_fix(ctx, Setting.FAST_MODE, False)
+        lead = ctx.where(setting.origin)
     yield ctx.finding(
-        GREEN if is_turned_off else ctx.grade(usd),
-        f"Fast mode made {requests} cost {paying[-1][1].tariff.factors.fast:g}× the price",
-        joined(
-            ctx.where(setting.origin) if setting else requests,
-            "now off" if is_turned_off else dearest,
-            by="; ",
-        ),
+        GREEN if is_turned_off else ctx.grade(paid.usd),
+        f"Fast mode made {counted(paid.requests, 'request')} cost {paid.factors.fast:g}× the price",
+        f"{lead}; {'now off' if is_turned_off else look_at(paid.costs)}",
         subject="fast mode",
         at=setting.origin if setting else None,
-        fix=as_cause(fix, usd, "measured"),
-        cost=measured(ctx, usd),
+        fix=as_cause(fix, paid.usd, "measured"),
+        cost=measured(ctx, paid.usd),
     )
 
 
 def _long_prompts(ctx: Context, spend: Spend) -> Iterator[Finding]:
-    if not (usd := spend.premiums.get(owners.LONG_PREMIUM)):
+    paid = surcharge(spend, long_premium)
+    if not paid:
         return
-    paying = _paying(spend, long_premium)
-    dearest = max(paying, key=lambda pair: long_premium(pair[1]))[0]
-    model = max(dearest.requests, key=lambda request: request.context).model
+    model = max(paid.dearest.requests, key=lambda request: request.context).model
     price = ctx.prices.catalog.model(model).price
     assert price and price.long
-    fix = None if price.long.until else _long_fix(ctx, dearest, model, price.long.over)
-    requests = counted(sum(stretch.bill.requests for _, stretch in paying), "request")
+    over = price.long.over
+    # The window bears only on the conversation, and only on a tier that starts at the small window's end.
+    is_in_large_window = over >= SMALL_WINDOW and paid.dearest.chain.kind == "main"
+    is_cured = bool(price.long.until) or (is_in_large_window and _stays_below_the_tier(ctx))
+    fix = _small_window_fix(ctx) if is_in_large_window else _small_tasks_fix(model, over)
+    requests = counted(paid.requests, "request")
     yield ctx.finding(
-        ctx.grade(usd) if fix else GREEN,
-        f"Long prompts, over {price.long.over:,} tokens, paid a premium",
-        f"{requests} on {model}; " + (look_at([(dearest.session, usd)]) if fix else "it no longer applies"),
+        GREEN if is_cured else ctx.grade(paid.usd),
+        f"Long prompts, over {over:,} tokens, paid a premium",
+        f"{requests} on {model}; {'it no longer applies' if is_cured else look_at(paid.costs)}",
         subject="long prompts",
-        fix=as_cause(fix, usd) if fix else None,
-        cost=measured(ctx, usd),
+        fix=as_cause(fix, paid.usd),
+        cost=measured(ctx, paid.usd),
     )
 
 
-def _long_fix(ctx: Context, dearest: Ledger, model: str, over: int) -> Fix | None:
-    """None if contexts can no longer grow so long."""
-    if over < SMALL_WINDOW or dearest.chain.kind != "main":
-        return Fix(
-            action=f"Keep work on {model} under {over:,} tokens: smaller tasks, or /clear between them"
-        )
+def _stays_below_the_tier(ctx: Context) -> bool:
+    """The large window has been turned off, or a model with no such tier has been chosen."""
     small = ctx.setup.chosen.get(Variable.DISABLE_1M_CONTEXT)
     if small and str(small.value).lower() in TRUE_WORDS:
-        return None
+        return True
+    price = ctx.prices.catalog.model(ctx.setup.model.value).price
+    has_no_tier = price is not None and (price.long is None or price.long.until is not None)
+    return ctx.setup.model.origin.is_chosen and has_no_tier
+
+
+def _small_window_fix(ctx: Context) -> Fix:
     fix = variable_fix(ctx, Variable.DISABLE_1M_CONTEXT, "1")
     return replace(fix, trade_off=f"every model then compacts before {SMALL_WINDOW:,} tokens")
 
 
+def _small_tasks_fix(model: str, over: int) -> Fix:
+    return Fix(action=f"Keep work on {model} under {over:,} tokens: smaller tasks, or /clear between them")
+
+
 def _advisor(ctx: Context, spend: Spend) -> Iterator[Finding]:
-    if not (calls := spend.of_kind(ADVISOR)):
+    calls = spend.of_kind(ADVISOR)
+    if not calls:
         return
     usd = spend.sources.get(ADVISOR, 0)
+    text = f"The advisor read the whole conversation, uncached, in {counted(len(calls), 'call')}"
     setting = ctx.setup.chosen.get(Setting.ADVISOR_MODEL)
-    fix = None
-    if setting:
-        fix = as_cause(replace(removal_fix(ctx, setting.origin), trade_off="no second opinion"), usd)
-    dearest = look_at((call.session, call.usd) for call in calls)
+    if not setting:
+        yield ctx.finding(
+            GREEN, text, "0 settings ask for it now", subject="advisor", cost=measured(ctx, usd)
+        )
+        return
+    fix = replace(removal_fix(ctx, setting.origin), trade_off="no second opinion")
     yield ctx.finding(
-        AMBER if setting and ctx.is_notable(usd) else GREEN,
-        f"The advisor read the whole conversation, uncached, in {counted(len(calls), 'call')}",
-        f"{ctx.where(setting.origin)}; {dearest}" if setting else "0 settings ask for it now",
+        AMBER if ctx.is_notable(usd) else GREEN,
+        text,
+        f"{ctx.where(setting.origin)}; {look_at((call.session, call.usd) for call in calls)}",
         subject="advisor",
-        at=setting.origin if setting else None,
-        fix=fix,
+        at=setting.origin,
+        fix=as_cause(fix, usd),
         cost=measured(ctx, usd),
     )
 
 
 def _dear_model(ctx: Context, spend: Spend) -> Iterator[Finding]:
-    setup = ctx.setup
-    chosen = setup.model.origin.is_chosen
-    model = setup.model.value if chosen or not spend.newest else spend.newest.requests[-1].model
-    default = setup.default_model
-    on_it = [one for one in spend.ledgers if canonical(one.requests[-1].model) == canonical(model)]
-    if canonical(model) == canonical(default) or not on_it:
-        return
+    model = _usual_model(ctx, spend)
+    default = ctx.setup.default_model
+    on_it = chains_on(spend, model)
     saving = saving_on(on_it, model, default, ctx.prices)
-    if saving < ctx.thresholds["cheaper_share"] * usd_of(on_it) or not ctx.is_notable(saving):
+    if not ctx.is_notable(saving) or saving < ctx.thresholds["cheaper_share"] * usd_of(on_it):
         return
-    fix = setting_fix(ctx, Setting.MODEL, family(default) or default, setup.model.origin)
+    origin = ctx.setup.model.origin
+    fix = setting_fix(ctx, Setting.MODEL, family(default) or default, origin)
     yield ctx.finding(
         AMBER,
         f"{model} costs more than the default model",
         f"the same work is {dollars(usd_of(on_it) - saving)} on {default}",
         subject="main model",
-        at=setup.model.origin,
-        fix=replace(
-            fix, kind="downgrade", trade_off="results may differ", saving=Saving(saving, "upper-bound")
-        ),
+        at=origin,
+        fix=_downgrade(fix, saving, "results may differ"),
         cost=Cost(usd=saving, basis="upper-bound"),
     )
+
+
+def _usual_model(ctx: Context, spend: Spend) -> str:
+    """With none set, the newest conversation shows what a flag or a picker chooses."""
+    if spend.newest and not ctx.setup.model.origin.is_chosen:
+        return spend.newest.requests[-1].model
+    return ctx.setup.model.value
 
 
 def _high_effort(ctx: Context, spend: Spend) -> Iterator[Finding]:
     effort = ctx.setup.effort
     usual = ctx.setup.catalog.model(ctx.setup.model.value).traits.effort
-    if not (effort.value and usual and EFFORTS.index(effort.value) > EFFORTS.index(usual)):
+    if not effort.value or not usual or EFFORTS.index(effort.value) <= EFFORTS.index(usual):
         return
     usd = spend.sources.get(owners.THINKING, 0)
-    fix = replace(removal_fix(ctx, effort.origin), trade_off=f"Claude then thinks at {usual} effort")
+    # Removing it would bare a weaker file's value, or lift a cap.
+    fix = setting_fix(ctx, Setting.EFFORT_LEVEL, usual, effort.origin)
     yield ctx.finding(
         AMBER if ctx.is_costly(usd) else GREEN,
         f"Thinking at {effort.value} effort, above the model's default",
         f"1 setting: {set_where(ctx, effort.origin)}",
         subject="effort",
         at=effort.origin,
-        fix=replace(fix, kind="downgrade", saving=Saving(usd, "upper-bound")),
+        fix=_downgrade(fix, usd, "Claude then thinks less"),
         cost=measured(ctx, usd),
     )
+
+
+def _downgrade(fix: Fix, usd: float, trade_off: str) -> Fix:
+    return replace(fix, kind="downgrade", trade_off=trade_off, saving=Saving(usd, "upper-bound"))

@@ -8,19 +8,22 @@ from msgspec.structs import replace
 
 from claude_audit.checker import Context, Fix, Rebuild
 from claude_audit.checks.cache_ttl import Whose, better_ttl, in_force
-from claude_audit.checks.common import as_cause
+from claude_audit.checks.common import as_cause, base_url
 from claude_audit.checks.edits import removal_fix, variable_fix
 from claude_audit.claude_code.cache import TTL_SECONDS
 from claude_audit.claude_code.variables import FALSE_WORDS, Variable
 from claude_audit.claude_code.versions import CHECKED_VERSION, SPANS, has_behaviour, is_at_least
 from claude_audit.domain.spend import usd_of
 from claude_audit.spend.patterns import Loss, Thrash, lost_history_usd, only_version, thrash
-from claude_audit.words import counted, duration, joined, listed, times
+from claude_audit.words import counted, duration, joined, times
 
 UPDATE = "Update Claude Code"
+FILES_SHARE = 0.25  # of the start-up context: past it, the user's files are what leaves no room
 
 
 class Diagnosis(Struct, frozen=True):
+    """The row of one cause, not yet graded."""
+
     text: str
     evidence: str
     usd: float
@@ -29,7 +32,9 @@ class Diagnosis(Struct, frozen=True):
 
 
 def diagnose(ctx: Context, loss: Loss, rebuilds: list[Rebuild]) -> Diagnosis:
-    return _DIAGNOSES[loss.cause if loss.pattern == "none" else loss.pattern](ctx, rebuilds)
+    """A pattern says more than the cause "unknown" that it is found in."""
+    name = loss.cause if loss.pattern == "none" else loss.pattern
+    return _DIAGNOSES[name](ctx, rebuilds)
 
 
 def _plain(text: str, rebuilds: list[Rebuild], action: str | None = None) -> Diagnosis:
@@ -46,29 +51,29 @@ def _can_update(ctx: Context) -> bool:
 
 def _idle(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
     whose: Whose = "main" if rebuilds[0].in_conversation else "subagent"
-    lifetime = TTL_SECONDS.get(in_force(ctx, whose).value or "", 0)
-    still_lost = [rebuild for rebuild in rebuilds if rebuild.gap > lifetime]
+    now = in_force(ctx, whose).value
+    ttl = now if now in TTL_SECONDS else rebuilds[-1].ttl
+    still_lost = [rebuild for rebuild in rebuilds if rebuild.gap > TTL_SECONDS[ttl]]
     shown = still_lost or rebuilds
-    ttls = listed(sorted({rebuild.ttl for rebuild in shown}, reverse=True))
+    usual_break = duration(median(rebuild.gap for rebuild in shown))
     cache = "The cache" if whose == "main" else "Subagents' caches"
     return Diagnosis(
         text=f"{cache} expired during {counted(len(shown), 'break')}",
-        evidence=f"median break {duration(median(rebuild.gap for rebuild in shown))}, TTL {ttls}",
+        evidence=f"median break {usual_break}, TTL {ttl}",
         usd=usd_of(shown),
-        fix=_idle_fix(ctx, whose, shown),
-        cured="" if still_lost else "the TTL is now 1h",
+        fix=_idle_fix(ctx, whose, ttl, shown),
+        cured="" if still_lost else "that TTL is new, and outlasts them",
     )
 
 
-def _idle_fix(ctx: Context, whose: Whose, rebuilds: list[Rebuild]) -> Fix:
+def _idle_fix(ctx: Context, whose: Whose, ttl: str, rebuilds: list[Rebuild]) -> Fix:
     assert ctx.analysis
-    ttl = in_force(ctx, whose).value
     if ttl == "5m" and (better := better_ttl(ctx, whose)):
         return better.fix
     if whose == "subagent":
         action = "Give subagents no long waits: leave slow builds and tests to the conversation"
         return as_cause(Fix(action=action), usd_of(rebuilds))
-    lifetime = duration(TTL_SECONDS.get(ttl or "", TTL_SECONDS[rebuilds[-1].ttl]))
+    lifetime = duration(TTL_SECONDS[ttl])
     fix = Fix(action=f"Run /compact before a break of over {lifetime}, or /clear after it")
     return as_cause(fix, lost_history_usd(ctx.analysis, rebuilds))
 
@@ -93,10 +98,20 @@ def _resume(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
 
 
 def _history(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    if all("trim" in rebuild.request.signs for rebuild in rebuilds):
+        return _microcompaction(ctx, rebuilds)
     action = "Stop the plugin or proxy that trims or rewrites earlier messages, and /clear between tasks"
     if _can_update(ctx):
         action = f"{UPDATE}; if it goes on, stop the plugin or proxy that trims earlier messages"
     return _plain("Trimmed or changed history lost the cache {}", rebuilds, action)
+
+
+def _microcompaction(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
+    """Claude Code does this itself, so no plugin or proxy is to blame."""
+    action = "Run /clear or /compact between tasks, before Claude Code trims old tool results itself"
+    if _can_update(ctx):
+        action = f"{UPDATE}; if it goes on, run /clear or /compact between tasks"
+    return _plain("Microcompaction trimmed the history and lost the cache {}", rebuilds, action)
 
 
 def _images(_: Context, rebuilds: list[Rebuild]) -> Diagnosis:
@@ -123,10 +138,12 @@ def _compaction(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
 
 def _thrash_fix(ctx: Context, found: Thrash) -> Fix:
     compaction = ctx.setup.compaction
-    if lowered := compaction.percent or compaction.window:
-        return removal_fix(ctx, lowered.origin)
+    if compaction.percent:
+        return removal_fix(ctx, compaction.percent.origin)
+    if compaction.window and compaction.window.value < compaction.model_window:
+        return removal_fix(ctx, compaction.window.origin)
     sizes = ctx.setup.startup_tokens()
-    if sum(sizes.values()) > found.prefix / 4:
+    if sum(sizes.values()) > FILES_SHARE * found.prefix:
         largest = max(sizes, key=sizes.__getitem__)
         return Fix(action=f"Take {ctx.where(largest)} ({sizes[largest]:,} tokens) out of what loads at start")
     return Fix(action="Make room: find what fills the context with /context and claude-audit session")
@@ -134,7 +151,7 @@ def _thrash_fix(ctx: Context, found: Thrash) -> Fix:
 
 def _every_request(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
     text = "The cache was written and not read again {}"
-    if not any(gateway.is_base_url for gateway in ctx.setup.gateways):
+    if not base_url(ctx):
         action = "Find the proxy, plugin or wrapper that changes the start of every request, and stop it"
         return _plain(text, rebuilds, action)
     if has_behaviour(rebuilds[-1].request.version or "", "attribution-changes"):
@@ -156,7 +173,8 @@ def _attribution(ctx: Context, found: Diagnosis) -> Diagnosis:
 
 def _old_client(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
     mended_in = SPANS["loses-cache-at-new-turns"].ended
-    found = _plain(f"Claude Code before {mended_in} lost the cache by itself {{}}", rebuilds)
+    found = _plain("A bug in the client lost the cache {}", rebuilds)
+    found = replace(found, evidence=f"versions before {mended_in}")
     if not ctx.setup.client.has("loses-cache-at-new-turns"):
         return replace(found, cured="it has since been updated")
     return replace(found, fix=as_cause(Fix(needs=mended_in), found.usd))
@@ -172,7 +190,8 @@ def _every_turn(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
 def _unknown(ctx: Context, rebuilds: list[Rebuild]) -> Diagnosis:
     version = only_version(rebuilds)
     found = _plain("The cache was lost {} for no logged reason", rebuilds, _remedy(ctx, rebuilds, version))
-    return replace(found, evidence=joined(found.evidence, version and f"all on Claude Code {version}"))
+    shared = f"all on Claude Code {version}" if version else None
+    return replace(found, evidence=joined(found.evidence, shared))
 
 
 def _remedy(ctx: Context, rebuilds: list[Rebuild], version: str | None) -> str | None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from claude_audit.checker import AMBER, GREEN, RED, Context, Finding, Fix, McpServer, Saving, SetKey, Spend
 from claude_audit.checks.common import rule
 from claude_audit.checks.deferral import tool_count
+from claude_audit.claude_code.folders import CLAUDE_FOLDER, LOCAL_SETTINGS_FILE
 from claude_audit.claude_code.settings import Setting
 from claude_audit.domain import owners
 from claude_audit.spend.servers import carried
@@ -17,6 +18,7 @@ from claude_audit.words import counted
 
 @rule
 def mcp_server_use(ctx: Context) -> Iterator[Finding]:
+    """A row for each server that the logged sessions loaded, and the next one will."""
     spend = ctx.analysis
     if not spend:
         return
@@ -36,7 +38,8 @@ def _use(ctx: Context, spend: Spend, server: McpServer) -> Finding:
     evidence = f"{ctx.where(server.origin)}, {tool_count(server)}, {sessions}"
     may_hide_calls = any(problem.unread and problem.input == "logs" for problem in ctx.setup.problems)
     if calls != 0 or may_hide_calls:
-        text = f"MCP server {server.name} has {counted(calls, 'call') if calls else 'UNKNOWN calls'}"
+        number = counted(calls, "call") if calls else "UNKNOWN calls"
+        text = f"MCP server {server.name} has {number}"
         return ctx.finding(GREEN, text, evidence, subject=server.name, at=server.origin, cost=cost)
     return ctx.finding(
         RED if ctx.is_costly(cost.usd) else AMBER,
@@ -64,9 +67,11 @@ def _removal(ctx: Context, server: McpServer) -> Fix:
 def _rejection(ctx: Context, server: McpServer) -> Fix:
     """In the user's own file, so that the team keeps the server."""
     key = Setting.DISABLED_MCPJSON_SERVERS
+    path = ctx.setup.place.cwd / CLAUDE_FOLDER / LOCAL_SETTINGS_FILE
     written = ctx.setup.chosen.get(key)
-    if written and written.origin.scope == "local":  # an edit would replace the list that is there
+    # An edit would replace a list that is there, and a managed list hides whether one is.
+    if written and written.origin.scope in ("local", "managed"):
         name = json.dumps(server.name, ensure_ascii=False)
-        return Fix(action=f'Add {name} to "{key}" in {ctx.where(written.origin)}')
-    path = ctx.setup.place.cwd / ".claude/settings.local.json"
+        place = written.origin if written.origin.scope == "local" else path
+        return Fix(action=f'Add {name} to "{key}" in {ctx.where(place)}')
     return Fix(edits=(SetKey(path=path, key=(key.value,), value=[server.name]),))

@@ -4,25 +4,29 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from claude_audit.checker import AMBER, GREEN, Agent, Context, Finding, Fix, Origin, Saving, SetKey
+from claude_audit.checker import AMBER, GREEN, Agent, Context, Finding, Fix, Saving, SetKey
 from claude_audit.checks.common import measured, rule
 from claude_audit.checks.edits import variable_fix
 from claude_audit.claude_code.agents import FORK
 from claude_audit.claude_code.models import CHEAPER_FAMILY, INHERIT, family
 from claude_audit.claude_code.variables import Variable
+from claude_audit.claude_code.versions import SPANS
 from claude_audit.domain.spend import Ledger, usd_of
 from claude_audit.spend.replay import saving_on
-from claude_audit.words import counted, joined, listed
+from claude_audit.words import counted, joined
 
+OWN_SCOPES = ("user", "project")  # whose files are the user's to edit
 MORE_TURNS = "a smaller model may need more turns"
 
 
 @rule
 def subagent_model(ctx: Context) -> Iterator[Finding]:
+    """A summary, then a row for each kind of agent that a file defines or a log shows."""
+    logged = ctx.analysis.of_kind("subagent") if ctx.analysis else []
+    yield _summary(ctx, logged)
     runs: dict[str | None, list[Ledger]] = {}
-    for ledger in ctx.analysis.of_kind("subagent") if ctx.analysis else ():
+    for ledger in logged:
         runs.setdefault(ledger.chain.agent, []).append(ledger)
-    yield _summary(ctx, [run for of_one in runs.values() for run in of_one])
     known = {agent.name for agent in ctx.setup.agents}
     only_logged = [_from_logs(ctx, name, runs[name]) for name in runs if name and name not in known]
     for agent in (*ctx.setup.agents, *only_logged):
@@ -32,11 +36,12 @@ def subagent_model(ctx: Context) -> Iterator[Finding]:
 def _summary(ctx: Context, runs: list[Ledger]) -> Finding:
     own = [agent for agent in ctx.setup.agents if not agent.built_in]
     inheriting = sum(agent.inherits for agent in own)
-    built_in = f"{len(ctx.setup.agents) - len(own)} built in"
+    built_in = len(ctx.setup.agents) - len(own)
+    on_main_model = f"{inheriting} custom on the main model" if own else None
     return ctx.finding(
         GREEN,
-        joined(counted(len(own), "custom subagent"), f"{inheriting} on the main model" if own else None),
-        joined(listed((agent.name for agent in own), most=2), built_in, by="; "),
+        f"Subagents: {len(own)} custom, {built_in} built in",
+        joined(on_main_model, counted(len(runs), "run"), by="; "),
         cost=measured(ctx, usd_of(runs)),
         headline=True,
     )
@@ -47,7 +52,7 @@ def _from_logs(ctx: Context, name: str, runs: list[Ledger]) -> Agent:
     newest = max(runs, key=lambda run: run.end)
     agent = Agent(name, newest.session.origin, model=newest.requests[-1].model)
     shared = ctx.setup.chosen.get(Variable.SUBAGENT_MODEL)
-    if shared and name != FORK:
+    if shared and shared.value != INHERIT and name != FORK:
         return replace(agent, model=ctx.setup.aliases.get(str(shared.value), str(shared.value)))
     main_models = {request.model for request in newest.session.conversation}
     return replace(agent, inherits=agent.model in main_models)
@@ -56,9 +61,12 @@ def _from_logs(ctx: Context, name: str, runs: list[Ledger]) -> Agent:
 def _one_agent(ctx: Context, agent: Agent, runs: list[Ledger]) -> Finding:
     cheaper = _cheaper_alias(ctx, agent.model) if agent.inherits else None
     saving = saving_on(runs, agent.model, ctx.setup.aliases[cheaper], ctx.prices) if cheaper else 0
-    is_own = agent.origin.scope in ("user", "project")
-    is_flagged = (agent.inherits and not agent.declared_model) if is_own else ctx.is_notable(saving)
-    fix = _own_fix(agent, cheaper) if is_own else _others_fix(ctx, agent, cheaper)
+    if agent.origin.scope in OWN_SCOPES:
+        is_flagged = agent.inherits and not agent.declared_model
+        fix: Fix | None = _own_fix(agent, cheaper)
+    else:
+        is_flagged = ctx.is_notable(saving)
+        fix = _others_fix(ctx, agent, cheaper) if cheaper else None
     where = ctx.where(agent.origin)
     verb = "inherits" if agent.inherits else "runs on"
     return ctx.finding(
@@ -90,18 +98,23 @@ def _own_fix(agent: Agent, cheaper: str | None) -> Fix:
     return Fix(edits=(edit,), trade_off=f'or "{INHERIT}", if it needs the main model')
 
 
-def _others_fix(ctx: Context, agent: Agent, cheaper: str | None) -> Fix | None:
-    if not cheaper:
-        return None
+def _others_fix(ctx: Context, agent: Agent, cheaper: str) -> Fix:
     if agent.name == FORK:
         return Fix(action="Ask for fresh subagents instead of forks, which each carry the whole conversation")
     if not agent.declared_model:
-        fix = variable_fix(ctx, Variable.SUBAGENT_MODEL, cheaper)
-        return replace(fix, trade_off="it moves every agent that names no model")
+        return _shared_model_fix(ctx, cheaper)
     if not agent.built_in:
         return Fix(action=f'Ask for {agent.name} "on {cheaper}" when you use it', trade_off=MORE_TURNS)
-    file = ctx.where(Origin(ctx.setup.place.user_settings.with_name("agents") / f"{agent.name}.md"))
+    file = ctx.where(ctx.setup.place.user_settings.with_name("agents") / f"{agent.name}.md")
     return Fix(
         action=f'Define an agent named {agent.name} with "model: {cheaper}" in {file}',
         trade_off="your prompt replaces the built-in one",
     )
+
+
+def _shared_model_fix(ctx: Context, cheaper: str) -> Fix:
+    """On an older client the variable also overrides the agents that name a model, and would move some up."""
+    fix = variable_fix(ctx, Variable.SUBAGENT_MODEL, cheaper)
+    if ctx.setup.client.has("subagent-variable-first"):
+        fix = replace(fix, needs=SPANS["subagent-variable-first"].ended)
+    return replace(fix, trade_off="it moves every agent that names no model")

@@ -68,9 +68,11 @@ class Finding(Frozen):
 
     @property
     def is_flagged(self) -> bool:
+        """RED or AMBER."""
         return self.severity is not Severity.GREEN
 
     def without_fix(self) -> "Finding":
+        """The same, with neither a fix nor a saving."""
         names = [name for name in Finding.model_fields if name.startswith(("fix", "saving_"))]
         return self.model_copy(update={**dict.fromkeys([*names, "needs_version", "trade_off"]), "edits": ()})
 

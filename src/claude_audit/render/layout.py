@@ -14,12 +14,16 @@ GAP = 2
 NARROWEST = 16
 WIDE_SCREEN = 110
 NARROW_COST = 15  # on a screen that is not wide, "610 tokens/request" takes two lines
+SHIFTS = (0, 2, -2, 4, -4)  # of the line between finding and evidence, from the middle
+ROWS_THAT_DECIDE = 40
 INDENT = "  "
 FIX_MARK = "→ "
 SEE_BELOW = "↓"
 
 
 class Row(NamedTuple):
+    """The words of one row. The fix stands on a line of its own."""
+
     finding: str
     severity: Severity
     evidence: str
@@ -28,6 +32,8 @@ class Row(NamedTuple):
 
 
 class Columns[T](NamedTuple):
+    """One value for each column."""
+
     finding: T
     severity: T
     evidence: T
@@ -53,8 +59,19 @@ def _widths(cells: list[Columns[str]], total: int) -> Columns[int]:
     if total < WIDE_SCREEN:
         cost = max(cell_len(line) for row in cells for line in wrap(row.cost, NARROW_COST))
     room = max(2 * NARROWEST, total - widest.severity - cost - 3 * GAP)
-    finding = min(widest.finding, max(room // 2, room - widest.evidence))
+    finding = min(widest.finding, max(_best_split(cells, room), room - widest.evidence))
     return Columns(finding, widest.severity, min(widest.evidence, room - finding), cost)
+
+
+def _best_split(cells: list[Columns[str]], room: int) -> int:
+    """The finding's part of the room that it shares with the evidence: the one with the fewest lines."""
+    first_rows = cells[:ROWS_THAT_DECIDE]
+    splits = (room // 2 + shift for shift in SHIFTS)
+    return min(splits, key=lambda split: sum(_height(row, split, room - split) for row in first_rows))
+
+
+def _height(row: Columns[str], finding: int, evidence: int) -> int:
+    return max(len(wrap(row.finding, finding)), len(wrap(row.evidence, evidence)))
 
 
 def _indented(text: str, mark: str, style: str, screen: Screen) -> list[str]:

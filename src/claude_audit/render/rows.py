@@ -5,28 +5,32 @@ from collections.abc import Iterator
 
 from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.report import Report
+from claude_audit.domain.sentences import once_updated
 from claude_audit.domain.spend import Spend
-from claude_audit.render.folding import Folded, Room, fold
+from claude_audit.render.folding import Folded, Group, Room, fold
 from claude_audit.render.layout import HEADERS, Row, table_lines
-from claude_audit.render.terminal import Screen
-from claude_audit.words import counted, date_span, dollars, joined, listed, percent
+from claude_audit.render.terminal import Screen, wrap
+from claude_audit.words import HALF_A_CENT, counted, date_span, dollars, joined, listed, percent
 
 __all__ = ["HEADERS", "Row", "cost_text", "rows", "title", "window_title"]
 
 # A report fits one screen: 40 lines at 100 columns, with its title and its final line.
 USUAL_SCREEN = Screen(width=100)
-MOST_TABLE_LINES = 34
+MOST_LINES = 40
 # Tried in turn until the table fits.
 ROOMS = (Room(alike=3, amber=99), Room(alike=2, amber=99), *(Room(1, amber) for amber in range(8, 0, -1)))
 NO_COST = "–"
+SEE_ALL = "see --all"
 
 
 def window_title(spend: Spend) -> str:
+    """The sessions, dates and dollars of the window."""
     sessions = counted(len({session.id for session in spend.sessions}), "session")
     return f"{sessions}, {date_span(spend.start, spend.end)} · {dollars(spend.bill.usd)} at API prices"
 
 
 def title(report: Report) -> str:
+    """The line above the table."""
     place = report.setup.place
     ignored = sum(finding.ignored is not None for finding in report.findings)
     # A clone's folder name differs from machine to machine.
@@ -50,6 +54,7 @@ def _spend_parts(report: Report) -> Iterator[str]:
 
 
 def cost_text(finding: Finding, report: Report) -> str:
+    """Dollars, or else tokens. Only a flagged row has to have a cost."""
     cost = finding.cost
     if cost.usd is not None:
         bound = "≤ " if cost.basis == "upper-bound" else ""
@@ -62,7 +67,7 @@ def cost_text(finding: Finding, report: Report) -> str:
 def _with_share(usd: float, of_usd: float | None, report: Report) -> str:
     """A subscriber does not pay these dollars, so the share leads."""
     whole = of_usd or (report.analysis.usd if report.analysis else 0)
-    if not 0.005 <= usd < whole:
+    if not HALF_A_CENT <= usd < whole:
         return dollars(usd)
     share = percent(usd, whole)
     return f"{share} ({dollars(usd)})" if report.setup.plan.on_subscription else f"{dollars(usd)} ({share})"
@@ -72,41 +77,77 @@ def rows(report: Report, unfold: bool) -> list[Row]:
     """The same in every format and at every width."""
     if unfold:
         return [_row(finding, report) for finding in report.findings]
+    frame = [
+        *wrap(title(report), USUAL_SCREEN.width),
+        "",
+        "",
+        *wrap(report.leverage.text, USUAL_SCREEN.width),
+    ]
     for room in ROOMS:
         shown = _rows_of(fold(report, room), report)
-        if len(table_lines(shown, USUAL_SCREEN)) <= MOST_TABLE_LINES:
+        if len(frame) + len(table_lines(shown, USUAL_SCREEN)) <= MOST_LINES:
             break
     return shown
 
 
 def _rows_of(folded: Folded, report: Report) -> list[Row]:
+    has_update_row = any(_is_update(group.first) for group in folded.shown)
     shown = []
     for severity in Severity:
-        own = [finding for finding in folded.shown if finding.severity is severity]
+        groups = [group for group in folded.shown if group.first.severity is severity]
         hidden = [finding for finding in folded.hidden if finding.severity is severity]
-        shown += [_row(finding, report) for finding in own]
-        shown += _sums(hidden, severity)
+        shown += [_group_row(group, report, has_update_row) for group in groups]
+        shown += _sums(hidden, severity, report)
     return shown
 
 
-def _sums(hidden: list[Finding], severity: Severity) -> Iterator[Row]:
+def _is_update(finding: Finding) -> bool:
+    """Its whole fix is to update."""
+    return bool(finding.needs_version and finding.fix and once_updated(finding.fix) == finding.fix)
+
+
+def _group_row(group: Group, report: Report, has_update_row: bool) -> Row:
+    first = group.first
+    row = _row(first, report)
+    if group.alike:
+        row = row._replace(finding=_with_its_like(row.finding, len(group.alike)))
+    if has_update_row and first.needs_version:
+        row = row._replace(fix=once_updated(row.fix))
+    # Within an area, rows with one fix are two views of one thing.
+    also_mended = [f'"{other.finding}"' for other in group.same_fix if other.area != first.area]
+    if also_mended:
+        row = row._replace(fix=f"{row.fix}. That also mends {listed(also_mended, most=2)}")
+    return row
+
+
+def _with_its_like(text: str, others: int) -> str:
+    return f"{text}, and {others:,} more like it" if others else text
+
+
+def _sums(hidden: list[Finding], severity: Severity, report: Report) -> Iterator[Row]:
     others = [finding for finding in hidden if not finding.in_doubt]
-    if others:
-        yield Row(f"and {len(others):,} more (see --all)", severity, _by_rule(others), NO_COST)
+    if len(others) == 1:  # to fold it would save next to nothing
+        yield _row(others[0], report)
+    elif others:
+        yield _sum(others, severity)
     if doubted := len(hidden) - len(others):
         text = f"{counted(doubted, 'check')} cannot pass with an input unread"
-        yield Row(text, severity, "UNKNOWN (see --all)", NO_COST)
+        yield Row(text, severity, f"UNKNOWN; {SEE_ALL}", NO_COST)
 
 
-def _by_rule(findings: list[Finding]) -> str:
-    numbers = Counter(finding.rule for finding in findings)
-    return listed((f"{rule} ({number:,})" for rule, number in numbers.items()), most=2)
+def _sum(hidden: list[Finding], severity: Severity) -> Row:
+    """Rows of one rule are given by the first of them, and a mixture by its rules."""
+    numbers = Counter(finding.rule for finding in hidden)
+    if len(numbers) == 1:
+        text = _with_its_like(_text(hidden[0]), len(hidden) - 1)
+        return Row(text, severity, f"{len(hidden):,} rows; {SEE_ALL}", NO_COST)
+    rules = listed((f"{rule} ({number:,})" for rule, number in numbers.items()), most=2)
+    return Row(f"and {len(hidden):,} more ({SEE_ALL})", severity, rules, NO_COST)
 
 
 def _row(finding: Finding, report: Report) -> Row:
-    return Row(
-        _text(finding), finding.severity, finding.evidence, cost_text(finding, report), finding.fix or ""
-    )
+    cost = cost_text(finding, report)
+    return Row(_text(finding), finding.severity, finding.evidence, cost, finding.fix or "")
 
 
 def _text(finding: Finding) -> str:

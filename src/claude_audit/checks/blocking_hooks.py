@@ -1,0 +1,91 @@
+"""Ties the turns that a hook forced to the hook."""
+
+from collections import Counter
+
+from claude_audit.checker import Context, Fix, Hook, Spend
+from claude_audit.checks.culprit import Culprit
+from claude_audit.checks.edits import plugin_off_fix
+from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.claude_code.hooks import STOP_EVENTS, STOP_IS_ACTIVE
+from claude_audit.domain import owners
+from claude_audit.domain.spend import dearest_session
+from claude_audit.spend.culprits import blocking_commands, first_forced_turns
+from claude_audit.spend.unattended import Unattended, forced_turns
+from claude_audit.words import counted
+
+STOP, SUBAGENT_STOP = STOP_EVENTS
+ONLY_WITH_WORK_LEFT = "block only when there is work left, or remove it"
+EVERYWHERE = ("user", "plugin", "managed")  # the scopes whose hooks also fire in other projects
+
+
+def blocked_turns(ctx: Context, machine: Spend, event: str) -> Culprit:
+    """The hook that kept turns from ending on an event."""
+    found = forced_turns(machine, owners.HOOK + event)
+    commands = blocking_commands(machine, event)
+    hook = _blocker(_within_reach(ctx, event, found), commands)
+    if not hook:
+        return _not_in_the_files(ctx, event, found, commands)
+    if _checks_for_a_loop(hook):
+        still_forced = first_forced_turns(machine, owners.HOOK + event)
+        found = still_forced if still_forced.costs else found
+    text = f"{hook_title(hook)} forced {_turns(found)}"
+    return Culprit(subject=event, text=text, found=found, fix=_fix(ctx, hook), at=hook.origin, hook=hook)
+
+
+def _turns(found: Unattended) -> str:
+    return counted(found.number, "extra turn")
+
+
+def _within_reach(ctx: Context, event: str, found: Unattended) -> list[Hook]:
+    """This project's own hooks did not fire in another."""
+    hooks = [hook for hook in ctx.setup.hooks if hook.enabled and _fires_on(hook, event)]
+    if dearest_session(found.costs).in_project:
+        return hooks
+    return [hook for hook in hooks if hook.origin.scope in EVERYWHERE]
+
+
+def _fires_on(hook: Hook, event: str) -> bool:
+    """An agent's own Stop hook fires as the agent ends."""
+    is_an_agents_stop = hook.event == STOP and (hook.owner or "").startswith("agent ")
+    return hook.event == event or (is_an_agents_stop and event == SUBAGENT_STOP)
+
+
+def _blocker(hooks: list[Hook], commands: Counter[int]) -> Hook | None:
+    """The one that the logs name. Failing that, the likeliest of those that they could have meant."""
+    if named := [hook for hook in hooks if hook.fingerprint in commands]:
+        return max(named, key=lambda hook: commands[hook.fingerprint])
+    if commands:
+        hooks = [hook for hook in hooks if _may_be_logged_otherwise(hook)]
+    return min(hooks, key=lambda hook: (not hook.injects_text, hook.guarded), default=None)
+
+
+def _may_be_logged_otherwise(hook: Hook) -> bool:
+    """A log may spell out a plugin's folder, and a command may have been reworded since."""
+    return hook.injects_text or hook.plugin is not None or hook.kind != "command"
+
+
+def _checks_for_a_loop(hook: Hook) -> bool:
+    return hook.guarded and not hook.runs_claude  # else the guard may be the one for its child
+
+
+def _fix(ctx: Context, hook: Hook) -> Fix:
+    if hook.plugin:
+        return plugin_off_fix(ctx, hook.plugin)
+    can_be_guarded = hook.event in STOP_EVENTS and hook.kind == "command" and not hook.guarded
+    change = f"pass when {STOP_IS_ACTIVE} is true in its input" if can_be_guarded else ONLY_WITH_WORK_LEFT
+    return Fix(action=f"Make the {hook.event} hook {hook_name(ctx, hook)} {change}")
+
+
+def _not_in_the_files(ctx: Context, event: str, found: Unattended, commands: Counter[int]) -> Culprit:
+    """It has been removed, unless it can come from where this audit does not look."""
+    dearest = dearest_session(found.costs)
+    if not dearest.in_project:
+        action = f"Run claude-audit in {ctx.where(dearest.folder)}, where the {event} hook is set up"
+    elif dearest.headless:
+        action = f"Make the {event} hook of the program that starts Claude Code {ONLY_WITH_WORK_LEFT}"
+    elif not commands:
+        action = f"Find the {event} hook with /hooks, and make it {ONLY_WITH_WORK_LEFT}"
+    else:
+        return Culprit(subject=event, text=f"A {event} hook, now gone, forced {_turns(found)}", found=found)
+    text = f"A {event} hook forced {_turns(found)}"
+    return Culprit(subject=event, text=text, found=found, fix=Fix(action=action))
