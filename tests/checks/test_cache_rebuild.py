@@ -1,0 +1,271 @@
+"""Each loss of 100,000 tokens costs $0.48: a write at $5 less a read at $0.20."""
+
+import pytest
+
+from tests.checks.scenes import GATEWAY, PROJECT, USER, flagged, flat, money, on_each_edge, pad, rows, words
+from tests.edits import apply, follow
+from tests.log_builder import SONNET, Log
+
+RULE = "cache-rebuild"
+OLD = ("--claude-version", "2.1.300")
+
+
+def started(**options):
+    return flat(Log(prefix=100_000, **options).prompt(), 1)
+
+
+def lost(before=lambda log: log, times=3, label=None, **options):
+    """The cache is lost after each `before`, and read in between."""
+    log = started(**options)
+    for _ in range(times):
+        flat(before(log).lose_cache(), 1)
+        log.last("assistant")["message"]["diagnostics"] = {"cache_miss_reason": {"type": label}}
+        flat(log, 3)
+    return log
+
+
+def never_read(**options):
+    log = started(**options)
+    for _ in range(5):
+        flat(log.lose_cache(), 1)
+    return log
+
+
+def update(log):
+    log.envelope["version"] = f"2.1.{358 + log.replies}"
+    return log
+
+
+def image(log):
+    picture = [{"type": "image", "source": {"data": "A"}}]
+    return flat(log, 1, tool=("Read", {"file_path": "/p/a.png"}), result=picture)
+
+
+def test_a_cache_that_was_never_lost(machine):
+    (row,) = rows(machine.log(Log().repeat(3)), RULE).values()
+    assert words(row) == ("GREEN", "The cache was never lost", "3 requests", None)
+
+
+def test_a_switch_is_charged_to_model_switch(machine):
+    assert flagged(machine.log(flat(started(), 1, model=SONNET)), RULE) == []
+
+
+@on_each_edge
+def test_long_breaks(machine, share, severity):
+    machine.log(flat(started(), 3, after=7200))
+    row = rows(pad(machine, to=1.44 / share, of=2), RULE)["idle"]
+    assert words(row)[:3] == (
+        severity,
+        "The cache expired during 3 breaks",
+        "median break 2 h, TTL 5m; most in session s1",
+    )
+    assert money(row)[:2] == (1.44, "measured")
+
+
+def test_a_habit_saves_only_the_history(machine):
+    log = Log(ttl="1h", prefix=20_000).repeat(2, 80_000, output=0)
+    row = rows(machine.log(flat(log, 1, after=7200)), RULE)["idle"]
+    assert row["fix"] == "Run /compact before a break of over 1 h, or /clear after it"
+    assert money(row) == (0.78, "measured", 0.624, "upper-bound")  # 80% of 100,000 at $7.80
+
+
+def test_short_breaks_are_cured_by_the_hour(machine):
+    machine.log(flat(started(), 5, after=600))
+    after = follow(machine, RULE)
+    row = next(row for row in after["findings"] if row["rule"] == RULE)
+    assert row["evidence"] == "median break 10 min, TTL 1h; that TTL is new, and outlasts them"
+
+
+def test_a_subagents_wait(machine):
+    log = started()
+    flat(flat(log.agent(prefix=100_000), 1), 1, after=7200)
+    row = rows(machine.log(log), RULE)["idle#in subagents"]
+    assert row["finding"] == "Subagents' caches expired during 1 break"
+    assert row["fix"] == "Give subagents no long waits: leave slow builds and tests to the conversation"
+    assert money(row) == (0.48, "measured", 0.48, "upper-bound")
+
+
+CAUSES = {
+    "tools": (
+        lost(lambda log: log.tools(db=1)),
+        "A change of tools lost the cache 3 times",
+        "Connect MCP servers and turn plugins on before the first prompt, not in mid-session",
+    ),
+    "version": (
+        lost(update),
+        "An update lost the cache 3 times",
+        "Start a new session after an update, instead of resuming a long one",
+    ),
+    "resume": (
+        lost(lambda log: log.prompt("Continue from where you left off.")),
+        "Resuming a session lost a warm cache 3 times",
+        "Keep one Claude Code process alive, instead of a --resume for each message",
+    ),
+    "history": (
+        lost(label="messages_changed"),
+        "Trimmed or changed history lost the cache 3 times",
+        "Stop the plugin or proxy that trims or rewrites earlier messages, and /clear between tasks",
+    ),
+    "microcompaction": (
+        lost(lambda log: log.add("system", subtype="microcompact_boundary")),
+        "Microcompaction trimmed the history and lost the cache 3 times",
+        "Run /clear or /compact between tasks, before Claude Code trims old tool results itself",
+    ),
+    "images": (
+        lost(image, label="messages_changed"),
+        "Old images were dropped for new ones, which lost the cache 3 times",
+        "Run /clear or /compact between batches of images, or have subagents look at them",
+    ),
+    "prompt": (
+        lost(label="system_changed"),
+        "A changed system prompt lost the cache 3 times",
+        "Keep the system prompt the same for a whole session: no date or counter in appended text",
+    ),
+    "unknown": (
+        lost(),
+        "The cache was lost 3 times for no logged reason",
+        "Run /clear between tasks, so that each loss costs less, and report the session with /feedback",
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_each_cause_has_its_words(machine, cause):
+    log, text, fix = CAUSES[cause]
+    (row,) = flagged(machine.log(log), RULE)
+    assert words(row) == ("RED", text, "300,000 tokens rewritten; most in session s1", fix)
+    assert money(row) == (1.44, "measured", 1.44, "upper-bound")
+    assert row["subject"] == cause.replace("microcompaction", "history")
+
+
+@pytest.mark.parametrize(
+    ("cause", "fix"),
+    [
+        ("tools", "Update Claude Code, and connect MCP servers before the first prompt"),
+        ("resume", "Update Claude Code, or keep one process alive instead of resuming"),
+        (
+            "history",
+            "Update Claude Code; if it goes on, stop the plugin or proxy that trims earlier messages",
+        ),
+        ("microcompaction", "Update Claude Code; if it goes on, run /clear or /compact between tasks"),
+    ],
+)
+def test_an_older_client_is_told_to_update_first(machine, cause, fix):
+    (row,) = flagged(machine.log(CAUSES[cause][0]), RULE, "--claude-version", "2.1.199")
+    assert row["fix"] == fix
+
+
+def test_unexplained_losses_on_one_older_version(machine):
+    (row,) = flagged(machine.log(lost(times=4, version="2.1.300")), RULE)
+    assert row["evidence"] == "400,000 tokens rewritten, all on Claude Code 2.1.300; most in session s1"
+    assert row["fix"] == "Update Claude Code"
+
+
+def test_a_small_unexplained_loss_has_no_fix(machine):
+    (row,) = flagged(machine.log(lost(times=1)), RULE)
+    assert (row["severity"], row["fix"]) == ("AMBER", None)
+
+
+def test_a_loss_at_every_turn(machine):
+    (row,) = flagged(machine.log(lost(Log.prompt, times=4)), RULE)
+    assert (row["subject"], row["finding"]) == (
+        "unknown#every turn",
+        "The cache was lost at nearly every new turn, 4 times",
+    )
+    assert row["fix"] == "Turn off, one at a time, the hooks, plugins and proxies that act on each prompt"
+    assert flagged(machine, RULE, *OLD)[0]["fix"].startswith(
+        "Update Claude Code; if it goes on, look at the hooks"
+    )
+
+
+def test_a_bug_of_old_clients(machine):
+    (row,) = flagged(machine.log(lost(Log.prompt, version="2.1.88")), RULE)
+    assert words(row) == (
+        "RED",
+        "A bug in the client lost the cache 3 times",
+        "versions before 2.1.89; most in session s1",
+        "Update Claude Code to 2.1.89 or later",
+    )
+    (row,) = rows(machine, RULE, "--claude-version", "2.1.89").values()
+    assert (row["severity"], row["evidence"]) == (
+        "GREEN",
+        "versions before 2.1.89; it has since been updated",
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "fix"),
+    [
+        ({}, "Find the proxy, plugin or wrapper that changes the start of every request, and stop it"),
+        (GATEWAY, "Make the gateway send a session's requests unchanged, and all to one upstream account"),
+    ],
+)
+def test_a_cache_that_is_written_and_never_read(machine, settings, fix):
+    (row,) = flagged(machine.write({USER: settings}).log(never_read()), RULE)
+    assert (row["finding"], row["fix"]) == ("The cache was written and not read again 5 times", fix)
+
+
+def test_the_attribution_header(machine):
+    machine.write({USER: GATEWAY}).log(never_read(version="2.1.180"))
+    (row,) = flagged(machine, RULE)
+    assert row["evidence"] == "Claude Code 2.1.180 behind a gateway; most in session s1"
+    assert row["fix"] == f'Set "CLAUDE_CODE_ATTRIBUTION_HEADER": "0" under "env" in {USER}'
+    assert money(row) == (2.4, "measured", 2.4, "counted")
+    (row,) = rows(machine, RULE, *OLD).values()
+    assert (row["severity"], row["evidence"]) == (
+        "GREEN",
+        "500,000 tokens rewritten; Claude Code has since been updated",
+    )
+    follow(machine, RULE)
+
+
+def compacting(times):
+    log = started()
+    for _ in range(times):
+        flat(flat(log, 2).compact(100_000), 1)
+    return log
+
+
+def test_a_cause_with_no_fix_is_never_red(machine):
+    (row,) = flagged(machine.log(compacting(3)), RULE)
+    assert (row["severity"], row["finding"], row["fix"]) == (
+        "AMBER",
+        "Compaction rebuilt the cache 3 times",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        ({}, "Make room: find what fills the context with /context and claude-audit session"),
+        ({USER: {"autoCompactWindow": 1_000_000}}, "Make room: find what fills"),
+        ({USER: {"autoCompactWindow": 120_000}}, f'Remove "autoCompactWindow" from {USER}'),
+        ({"CLAUDE.md": "the " * 26_000, ".claude/rules/a.md": "A"}, "Take CLAUDE.md (26,0"),
+    ],
+)
+def test_compaction_that_thrashes(machine, files, fix):
+    (row,) = flagged(machine.write(files).log(compacting(4)), RULE)
+    assert words(row)[:3] == (
+        "RED",
+        "Compaction ran 4 times, every 3 requests",
+        "sessions start at 100,003 tokens; most in session s1",
+    )
+    assert (row["fix"][: len(fix)], money(row)) == (fix, (1.92, "measured", 1.92, "upper-bound"))
+
+
+def test_a_lowered_trigger_is_removed_once(machine):
+    machine.write({PROJECT: {"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "10"}}}).log(compacting(4))
+    (row,) = flagged(machine, RULE)
+    assert row["fix"] == f"Remove CLAUDE_AUTOCOMPACT_PCT_OVERRIDE from {PROJECT}"
+    apply(row["edits"])
+    assert flagged(machine, RULE)[0]["edits"] == []
+
+
+@pytest.mark.parametrize(
+    ("total", "severities"), [(4.8, ["RED", "AMBER"]), (14, ["RED", "AMBER"]), (60, ["AMBER", "GREEN"])]
+)
+def test_the_dearest_cause_takes_the_grade_of_the_sum(machine, total, severities):
+    log = flat(lost(lambda log: log.tools(db=1), times=2), 1, after=7200)  # $0.96 and $0.48
+    found = rows(pad(machine.log(log), to=total), RULE)
+    assert [found[cause]["severity"] for cause in ("tools", "idle")] == severities

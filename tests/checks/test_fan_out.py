@@ -1,0 +1,96 @@
+"""Each agent writes 20,000 tokens, for $0.10, and so does the conversation."""
+
+import pytest
+
+from tests.checks.scenes import PROJECT, USER, flagged, flat, money, on_each_edge, pad, rows, words
+from tests.edits import apply, follow
+from tests.log_builder import OPUS, Log
+
+RULE = "agent-fan-out"
+
+
+def with_agents(number, kind="general-purpose", pause=0, **options):
+    log = flat(Log(), 1, usage={"input_tokens": 0})
+    for _ in range(number):
+        log.time += pause
+        flat(log.agent(kind, **options), 1, usage={"input_tokens": 0})
+    return log
+
+
+def workflow(agents):
+    return with_agents(agents, "workflow-subagent", workflow="wf_1")
+
+
+@on_each_edge
+def test_nested_agents(machine, share, severity):
+    pad(machine.log(with_agents(11, spawnDepth=2)), to=1.1 / share, of=1.2)
+    row = rows(machine, RULE)["nested"]
+    assert words(row)[:3] == (
+        severity,
+        "Agents started 11 nested agents of their own",
+        "down to depth 2; most in session s1",
+    )
+    assert money(row)[:2] == (1.1, "measured")
+
+
+def test_costly_takes_a_dollar(machine):
+    assert flagged(machine.log(with_agents(9, spawnDepth=2)), RULE)[0]["severity"] == "AMBER"
+
+
+def test_a_depth_of_one_rules_nesting_out(machine):
+    name = "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"
+    (row,) = flagged(machine.write({PROJECT: {"env": {name: 3}}}).log(with_agents(2, spawnDepth=2)), RULE)
+    assert row["fix"] == f'Set "{name}": "1" under "env" in {PROJECT} (agents then do their own work)'
+    assert money(row)[2:] == (0.2, "upper-bound")
+    follow(machine, RULE)
+    assert rows(machine, RULE)["nested"]["evidence"] == f"down to depth 2; now ruled out in {PROJECT}:3"
+
+
+@pytest.mark.parametrize("log", [workflow(15), with_agents(15), with_agents(16, pause=301)])
+def test_fifteen_at_a_time_are_ordinary(machine, log):
+    (row,) = rows(machine.log(log), RULE).values()
+    assert words(row) == (
+        "GREEN",
+        "No agents were started in numbers",
+        f"{len(log.agents)} logged agents",
+        None,
+    )
+
+
+def test_a_workflow_is_not_cured_by_advice(machine):
+    row = rows(machine.log(workflow(16)), RULE)["wf_1"]
+    assert words(row)[:3] == (
+        "RED",
+        "The workflow wf_1 ran 16 agents",
+        f"1 run on {OPUS}; most in session s1",
+    )
+    assert row["fix"].startswith(
+        f'Set "workflowSizeGuideline": "small" in {USER} (advice to Claude, and no cap'
+    )
+    apply(row["edits"])
+    row = rows(machine, RULE)["wf_1"]
+    assert (row["severity"], row["fix"]) == (
+        "RED",
+        "Cut the workflow wf_1 down: fewer agents, or a cheaper model for each",
+    )
+    assert rows(machine, RULE, "--claude-version", "2.1.218")["wf_1"]["fix"] == (
+        f'Update Claude Code to 2.1.219 or later (yours ignores "workflowSizeGuideline" in {USER}:2)'
+    )
+
+
+def test_a_burst(machine):
+    log = with_agents(16, "fork")
+    flat(log.agent("Explore"), 1, usage={"input_tokens": 0})
+    assert words(rows(machine.log(log), RULE)["bursts"]) == (
+        "RED",
+        "17 agents were started in 1 burst",
+        "up to 17 at a time, mostly fork; most in session s1",
+        "Tell Claude how many fork agents to use, and give each several items of the work",
+    )
+
+
+def test_agents_that_left_no_log(machine):
+    log = Log().reply(tool=("Agent", {"subagent_type": "Explore"}))
+    log.last("user")["toolUseResult"] = {"agentId": "a1"}
+    row = rows(machine.log(log), RULE)["missing logs"]
+    assert words(row) == ("AMBER", "The total spend is a lower bound", "1 agent left no log", None)

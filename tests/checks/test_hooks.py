@@ -1,0 +1,112 @@
+import pytest
+
+from tests.checks.scenes import (
+    LOCAL,
+    PROJECT,
+    USER,
+    flagged,
+    flat,
+    hooks,
+    money,
+    pad,
+    place,
+    rows,
+    words,
+)
+from tests.edits import follow
+from tests.log_builder import Log
+
+RULE = "output-filter"
+NO_CAP = "No hook or cap trims shell output"
+PREVIEW = " (longer output comes as a preview and a file)"
+
+
+def printing(characters, tokens):
+    return flat(Log(), 1, tool=("Bash", {"command": "npm test"}), result="x" * characters).reply(
+        tokens, output=0
+    )
+
+
+def test_with_no_logs_a_cap_is_proposed(machine):
+    assert words(rows(machine, RULE)["hooks"]) == (
+        "AMBER",
+        NO_CAP,
+        "0 hooks",
+        f'Set "bashOutputMaxChars": 8000 in {USER}{PREVIEW}',
+    )
+    row = rows(machine, RULE, "--scope", "project")["hooks"]
+    assert (words(row), row["headline"]) == (("GREEN", NO_CAP, "0 hooks", None), True)
+
+
+@pytest.mark.parametrize(
+    ("share", "severity", "evidence"),
+    [
+        (0.0201, "AMBER", "1 output over 4,000 characters, most from npm test"),
+        (0.0199, "GREEN", "0 hooks; a cap saves at most $0.29"),
+    ],
+)
+def test_a_cap_saves_only_what_lies_beyond_it(machine, share, severity, evidence):
+    machine.log(printing(160_000, 60_000))  # $0.30, of which a fortieth is within the harshest cap
+    row = rows(pad(machine, to=0.2925 / share, of=0.4041), RULE)["hooks"]
+    assert (row["severity"], row["evidence"], row["headline"]) == (severity, evidence, severity == "GREEN")
+
+
+def test_long_output(machine):
+    row = rows(machine.log(printing(160_000, 60_000)), RULE)["hooks"]
+    assert words(row) == (
+        "AMBER",
+        "No hook or cap trims long shell output",
+        "1 output over 16,000 characters, most from npm test",
+        f'Set "bashOutputMaxChars": 16000 in {USER}{PREVIEW}',
+    )
+    assert money(row) == (0.3, "measured", 0.27, "upper-bound")
+
+
+def test_short_output_leaves_nothing_to_trim(machine):
+    row = rows(machine.log(printing(3000, 60_000)), RULE)["hooks"]
+    assert words(row) == ("GREEN", NO_CAP, "0 hooks, and no long output", None)
+
+
+@pytest.mark.parametrize(("cap", "severity"), [(29_999, "GREEN"), (30_000, "AMBER")])
+def test_only_a_cap_below_the_default_trims(machine, cap, severity):
+    assert rows(machine.write({USER: {"bashOutputMaxChars": cap}}), RULE)["hooks"]["severity"] == severity
+
+
+def test_the_edit_is_made_where_the_cap_is_set(machine):
+    follow(machine.write({LOCAL: {"bashOutputMaxChars": 100_000}}), RULE)
+    row = rows(machine, RULE)["hooks"]
+    assert words(row)[1:3] == ("Shell output is capped at 8,000 characters", f"8,000: {LOCAL}:2")
+    assert (place(machine, row), row["headline"]) == ((LOCAL, 2), True)
+
+
+def test_a_cap_that_the_client_is_too_old_for(machine):
+    (row,) = flagged(machine.write({USER: {"bashOutputMaxChars": 5000}}), RULE, "--claude-version", "2.1.260")
+    assert (
+        row["fix"]
+        == f'Update Claude Code to 2.1.261 or later (yours ignores "bashOutputMaxChars" in {USER}:2)'
+    )
+
+
+def test_a_hook_that_trims(machine):
+    machine.write({PROJECT: hooks("PreToolUse", "rtk hook claude")}).log(printing(160_000, 60_000))
+    (row,) = rows(machine, RULE).values()
+    assert words(row) == ("GREEN", "PreToolUse hook rtk trims shell output", f"{PROJECT}:6", None)
+    assert (row["subject"], row["headline"]) == (f"{PROJECT}#PreToolUse rtk", True)
+    assert (money(row)[0], place(machine, row)) == (0.3, (PROJECT, 6))
+
+
+@pytest.mark.parametrize(
+    ("settings", "effect"),
+    [
+        (
+            hooks("PostToolUse", "echo updatedToolOutput stdout"),
+            "trims shell output, unless the command fails",
+        ),
+        (hooks("PreToolUse", "echo hi"), "does not trim shell output"),
+        (hooks("PreToolUse", "./gone.sh"), "could not be followed: UNKNOWN"),
+        (hooks("PreToolUse", "rtk hook claude") | {"disableAllHooks": True}, "is off"),
+    ],
+)
+def test_each_hook_has_a_row(machine, settings, effect):
+    found = rows(machine.write({PROJECT: settings}), RULE)
+    assert [row["finding"].endswith(f" {effect}") for row in found.values() if row["path"]] == [True]

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.checks.scenes import PROJECT, money, place, rows, words
+from tests.log_builder import OPUS, Log
+
+RULE = "model-setting"
+
+
+def test_model_and_effort_name_their_lines(machine):
+    machine.write({PROJECT: '{\n"env": {"model": "x"},\n"model": "sonnet",\n"effortLevel": "low"\n}'})
+    row = rows(machine, RULE)["model"]
+    assert words(row) == (
+        "GREEN",
+        "Model claude-sonnet-5-6, effort low",
+        f"model: {PROJECT}:3; effort: {PROJECT}:4",
+        None,
+    )
+    assert (place(machine, row), row["headline"]) == ((PROJECT, 3), True)
+
+
+@pytest.mark.parametrize(
+    ("env", "text", "evidence"),
+    [
+        ({}, f"Model {OPUS}, effort medium", "defaults of 2.1.358"),
+        (
+            {"ANTHROPIC_MODEL": "claude-haiku-4-5"},
+            "Model claude-haiku-4-5, effort not sent",
+            "model: ANTHROPIC_MODEL in the shell, on 2.1.358",
+        ),
+    ],
+)
+def test_defaults_go_unsaid(machine, env, text, evidence):
+    found = rows(machine, RULE, **env)
+    assert words(found["model"])[1:3] == (text, evidence)
+    assert words(found["version"])[:3] == ("GREEN", "Claude Code is version 2.1.358", "2.1.358: assumed")
+
+
+def test_an_old_clients_model_is_dated_and_its_cost_is_that_of_thinking(machine):
+    thinking = {"output_tokens_details": {"thinking_tokens": 5000}}
+    row = rows(machine.log(Log(version="2.1.300").reply(output=6000, usage=thinking)), RULE)["model"]
+    assert (row["evidence"], money(row)[:2]) == ("as on 14 Dec 2026; cost of thinking", (0.1, "measured"))

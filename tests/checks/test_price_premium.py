@@ -1,0 +1,205 @@
+import pytest
+
+from tests.checks.scenes import (
+    DAY,
+    GATEWAY,
+    LOCAL,
+    PROJECT,
+    SUBSCRIBER,
+    USER,
+    flagged,
+    flat,
+    money,
+    on_each_edge,
+    on_the_notable_edge,
+    pad,
+    place,
+    rows,
+    words,
+)
+from tests.edits import follow
+from tests.log_builder import OPUS, START, Log
+
+RULE = "price-premium"
+FABLE = "claude-fable-5-2"
+TIERED = "claude-sonnet-4-5"
+
+
+def written(model=None, name="s1", start=START, **usage):
+    """One write of 300,000 tokens: $1.50 on Opus."""
+    return flat(Log(name, start=start, prefix=300_000), 1, model=model, usage={"input_tokens": 0, **usage})
+
+
+def test_no_premium(machine):
+    (row,) = rows(machine.log(written()), RULE).values()
+    assert words(row) == ("GREEN", "No premium on the base price is seen", "1 request", None)
+
+
+@on_each_edge
+def test_fast_mode(machine, share, severity):
+    machine.write({PROJECT: {"fastMode": True}}).log(written(speed="fast"))
+    row = rows(pad(machine, to=1.5 / share, of=3), RULE)["fast mode"]
+    assert words(row)[:3] == (
+        severity,
+        "Fast mode made 1 request cost 2× the price",
+        f"{PROJECT}:2; most in session s1",
+    )
+    assert (money(row)[:2], place(machine, row)) == ((1.5, "measured"), (PROJECT, 2))
+
+
+def test_fast_mode_until_it_is_off(machine):
+    (row,) = flagged(machine.log(written(speed="fast")), RULE)
+    assert words(row)[2:] == (
+        "$1.50 extra; most in session s1",
+        "Turn fast mode off with /fast, and leave it off in long conversations",
+    )
+    assert money(row)[2:] == (1.5, "measured")
+    follow(machine.write({LOCAL: {"fastMode": True}, USER: {"fastMode": True}}), RULE)
+    assert rows(machine, RULE)["fast mode"]["evidence"] == f"{LOCAL}:2; now off"
+
+
+@on_each_edge
+def test_a_long_prompt_tier(machine, share, severity):
+    machine.write({USER: {"model": f"{TIERED}[1m]"}}).log(written(TIERED))  # at $7.50, for $3.75
+    row = rows(pad(machine, to=1.125 / share, of=2.25), RULE)["long prompts"]
+    assert words(row)[:3] == (
+        severity,
+        "Long prompts, over 200,000 tokens, paid a premium",
+        f"1 request on {TIERED}; most in session s1",
+    )
+    assert money(row)[:2] == (1.125, "measured")
+
+
+def test_a_long_prompt_tier_until_the_window_is_small_or_the_model_another(machine):
+    (row,) = flagged(machine.write({USER: {"model": f"{TIERED}[1m]"}}).log(written(TIERED)), RULE)[:1]
+    assert row["trade_off"] == "every model then compacts before 200,000 tokens"
+    row = rows(machine, RULE, ANTHROPIC_MODEL="opus")["long prompts"]
+    assert (row["severity"], row["evidence"]) == ("GREEN", f"1 request on {TIERED}; it no longer applies")
+    follow(machine, RULE)
+
+
+def test_a_tier_that_has_ended(machine):
+    assert (
+        rows(machine.log(written("claude-opus-4-6", start=1_770_000_000)), RULE)["long prompts"]["severity"]
+        == "GREEN"
+    )
+
+
+def test_a_tier_below_the_small_window(machine):
+    machine.write({USER: {"model": "opus"}}).log(written("claude-haiku-5-5"))
+    (row,) = flagged(machine, RULE)
+    assert (
+        row["fix"]
+        == "Keep work on claude-haiku-5-5 under 100,000 tokens: smaller tasks, or /clear between them"
+    )
+
+
+def test_a_key_helper_beside_a_subscription(machine):
+    machine.write(SUBSCRIBER | {USER: {"apiKeyHelper": "~/key.sh"}}).log(written())
+    (row,) = flagged(machine, RULE)
+    assert words(row) == (
+        "RED",
+        "An API key pays, though you have a Max subscription",
+        f"1 key: apiKeyHelper in {USER}:2",
+        f'Remove "apiKeyHelper" from {USER} (the work then counts against your plan\'s limits)',
+    )
+    assert (row["subject"], money(row), row["line"]) == ("api key", (1.5, "measured", 1.5, "upper-bound"), 2)
+    follow(machine, RULE)
+
+
+def test_a_key_answers_only_for_what_it_paid(machine):
+    on_the_plan = written(name="s0", start=START - DAY).add("api-request-route", credential="login")
+    machine.write(SUBSCRIBER | {"~/.zshrc": "export ANTHROPIC_API_KEY=k\n"}).log(on_the_plan, written())
+    (row,) = flagged(machine, RULE, ANTHROPIC_API_KEY="k")
+    assert (row["evidence"], money(row)[0]) == ("1 key: ANTHROPIC_API_KEY in ~/.zshrc:1", 1.5)
+
+
+@pytest.mark.parametrize("files", [{}, SUBSCRIBER | {USER: GATEWAY}], ids=["no plan", "a gateway's key"])
+def test_a_key_that_is_needed(machine, files):
+    assert flagged(machine.write(files), RULE, ANTHROPIC_API_KEY="k") == []
+
+
+def advised():
+    """The advisor reads 300,000 tokens uncached: $1.20."""
+    own = {"type": "message", "input_tokens": 0, "cache_creation_input_tokens": 300_000, "output_tokens": 0}
+    advisor = {"type": "advisor_message", "model": OPUS, "input_tokens": 300_000, "output_tokens": 0}
+    return written(iterations=[own, advisor])
+
+
+@on_the_notable_edge
+def test_the_advisor(machine, share, severity):
+    pad(machine.write({USER: {"advisorModel": "opus"}}).log(advised()), to=1.2 / share, of=2.7)
+    row = rows(machine, RULE)["advisor"]
+    assert words(row)[:3] == (
+        severity,
+        "The advisor read the whole conversation, uncached, in 1 call",
+        f"{USER}:2; most in session s1",
+    )
+    assert (money(row)[:2], row["line"]) == ((1.2, "measured"), 2)
+
+
+def test_the_advisor_stops_at_amber_and_passes_once_removed(machine):
+    (row,) = flagged(machine.write({USER: {"advisorModel": "opus"}}).log(advised()), RULE)
+    assert (row["severity"], row["fix"]) == (
+        "AMBER",
+        f'Remove "advisorModel" from {USER} (no second opinion)',
+    )
+    follow(machine, RULE)
+    row = rows(machine, RULE)["advisor"]
+    assert (row["evidence"], money(row)[0]) == ("0 settings ask for it now", 1.2)
+
+
+@pytest.mark.parametrize(
+    ("files", "env"), [({}, {}), ({PROJECT: {"model": FABLE}}, {}), ({}, {"ANTHROPIC_MODEL": FABLE})]
+)
+def test_a_main_model_at_twice_the_default(machine, files, env):
+    (row,) = flagged(machine.write(files).log(written(FABLE)), RULE, **env)
+    assert words(row)[:3] == (
+        "AMBER",
+        f"{FABLE} costs more than the default model",
+        f"the same work is $1.50 on {OPUS}",
+    )
+    assert (row["subject"], row["fix_kind"], row["trade_off"]) == (
+        "main model",
+        "downgrade",
+        "results may differ",
+    )
+    assert money(row) == (1.5, "upper-bound", 1.5, "upper-bound")
+    assert follow(machine, RULE, **env)["setup"]["model"]["value"] == OPUS
+
+
+@pytest.mark.parametrize(("share", "number"), [(0.49, 1), (0.51, 0)])
+def test_the_default_must_be_cheaper_by_a_share(machine, share, number):
+    machine.write({".claude-audit.toml": f"[rules.{RULE}]\ncheaper_share = {share}\n"}).log(written(FABLE))
+    assert len(flagged(machine, RULE)) == number
+
+
+def thought():
+    """$1.20 of thinking."""
+    return Log().reply(
+        output=60_000, usage={"input_tokens": 0, "output_tokens_details": {"thinking_tokens": 60_000}}
+    )
+
+
+@pytest.mark.parametrize(("share", "severity"), [(0.1001, "AMBER"), (0.0999, "GREEN")])
+def test_thinking_above_the_default_effort(machine, share, severity):
+    pad(machine.write({PROJECT: {"effortLevel": "high"}}).log(thought()), to=1.2 / share, of=1.3)
+    row = rows(machine, RULE)["effort"]
+    assert words(row)[:3] == (
+        severity,
+        "Thinking at high effort, above the model's default",
+        f"1 setting: {PROJECT}:2",
+    )
+    assert (money(row)[0], row["line"]) == (1.2, 2)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {LOCAL: {"effortLevel": "xhigh"}, PROJECT: {"effortLevel": "high"}},
+        {PROJECT: {"effortLevel": "xhigh", "maxEffortLevel": "high"}},
+    ],
+    ids=["two files", "capped"],
+)
+def test_the_edit_brings_effort_down_to_the_default(machine, files):
+    assert follow(machine.write(files).log(thought()), RULE)["setup"]["effort"]["value"] == "medium"

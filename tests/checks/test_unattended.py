@@ -1,0 +1,272 @@
+"""A forced turn reads 100,000 tokens ($0.02) and writes 11,500 of output ($0.23): $0.25."""
+
+import pytest
+
+from tests.checks.scenes import (
+    LOCAL,
+    MANAGED,
+    PLUGIN,
+    PROJECT,
+    USER,
+    flagged,
+    flat,
+    hooks,
+    money,
+    on_each_edge,
+    pad,
+    place,
+    plugin,
+    rows,
+    words,
+)
+from tests.edits import follow
+from tests.log_builder import SONNET, START, Log
+
+RULE = "unattended-spend"
+BLOCKS = '#!/bin/sh\necho \'{"decision":"block"}\'\n'
+LOOP = {"~/loop.sh": BLOCKS, USER: hooks("Stop", "date", "~/loop.sh")}
+GUARD_IT = "pass when stop_hook_active is true in its input"
+ONLY_WITH_WORK = "block only when there is work left, or remove it"
+TITLES = {"~/title.sh": "#!/bin/sh\ncd /tmp && claude -p title\n", USER: hooks("SessionEnd", "~/title.sh")}
+WITHOUT_HOOKS = """claude -p x --settings '{"disableAllHooks": true}'"""
+
+
+def turn(log):
+    log.reply(0, output=11_500, usage={"input_tokens": 0})
+    log.output = 0
+    return log
+
+
+def person(**options):
+    return flat(Log(prefix=100_000, **options).prompt(), 1, usage={"input_tokens": 0})  # $0.50
+
+
+def blocked(command="~/loop.sh", event="Stop", turns=2, **options):
+    """Each of the person's turns is followed by three forced ones."""
+    log = person(**options)
+    for _ in range(turns):
+        for _ in range(3):
+            log.prompt(f"{event} hook feedback:\nagain", isMeta=True)
+            turn(log.attach("hook_blocking_error", hookEvent=event, blockingError={"command": command}))
+        flat(log.prompt(), 1, usage={"input_tokens": 0})
+    return log
+
+
+def children(number=4, prompts=1, model=None):
+    """Each writes 100,000 tokens, for $0.50."""
+    logs = [Log(f"c{n}", start=START + 20 + n, prefix=100_000, entrypoint="sdk-ts") for n in range(number)]
+    for log in logs:
+        for _ in range(prompts):
+            flat(log.prompt(), 1, model=model, usage={"input_tokens": 0})
+    return logs
+
+
+def test_nothing_unattended(machine):
+    (row,) = rows(machine.write(LOOP).log(person()), RULE).values()
+    assert words(row) == ("GREEN", "No hook or plugin is seen to start requests", "2 hooks", None)
+
+
+@on_each_edge
+def test_a_stop_hook_is_judged_against_the_whole_machine(machine, share, severity):
+    pad(machine.write(LOOP).log(blocked()), to=1.5 / share, of=2.04, folder="~/other")
+    row = rows(machine, RULE)["Stop"]
+    assert words(row)[:3] == (
+        severity,
+        "Stop hook loop.sh forced 6 extra turns",
+        f"{USER}:10; most in session s1",
+    )
+    assert (money(row)[:2], place(machine, row)) == ((1.5, "measured"), (USER, 10))
+    assert row["cost"]["of_usd"] == pytest.approx(1.5 / share, abs=1e-3)
+
+
+def test_a_stop_hook_is_the_only_row_and_the_final_line(machine):
+    report = machine.write(LOOP).log(blocked()).report()
+    (row,) = (row for row in report["findings"] if row["severity"] != "GREEN" and row["area"] != "memory")
+    assert (money(row)[2:], row["cost"]["of_usd"]) == ((1.5, "upper-bound"), None)
+    assert report["highest_leverage"]["text"] == (
+        f"Highest leverage: make the Stop hook ~/loop.sh {GUARD_IT}. "
+        "Stop hook loop.sh forced 6 extra turns: $1.50 of $2.04."
+    )
+
+
+def test_a_hook_that_is_now_guarded_answers_only_for_first_blocks(machine):
+    machine.write(LOOP | {"~/loop.sh": BLOCKS + "grep -q stop_hook_active && exit\n"}).log(blocked())
+    (row,) = flagged(machine, RULE)
+    assert (row["finding"], money(row)[0]) == ("Stop hook loop.sh forced 2 extra turns", 0.5)
+    assert row["fix"] == f"Make the Stop hook ~/loop.sh {ONLY_WITH_WORK}"
+
+
+def test_a_hook_that_is_gone_leaves_no_blame_on_its_neighbour(machine):
+    row = rows(machine.write({USER: hooks("Stop", "date")}).log(blocked()), RULE)["Stop"]
+    assert words(row) == (
+        "GREEN",
+        "A Stop hook, now gone, forced 6 extra turns",
+        "$0.25 each; most in session s1",
+        None,
+    )
+
+
+def test_a_hook_whose_command_was_reworded_is_still_found(machine):
+    (row,) = flagged(machine.write(LOOP).log(blocked("sh ~/loop.sh")), RULE)
+    assert row["line"] == 10
+
+
+def test_of_several_the_logged_one_is_blamed(machine):
+    machine.write(LOOP | {USER: hooks("Stop", "~/loop.sh", "exit 2")})
+    assert flagged(machine.log(blocked("exit 2")), RULE)[0]["line"] == 10
+
+
+def test_only_stop_hooks_are_told_of_a_loop(machine):
+    machine.write(LOOP | {USER: hooks("TeammateIdle", "~/loop.sh")}).log(blocked(event="TeammateIdle"))
+    assert flagged(machine, RULE)[0]["fix"] == f"Make the TeammateIdle hook ~/loop.sh {ONLY_WITH_WORK}"
+
+
+@pytest.mark.parametrize(
+    ("options", "folder", "fix"),
+    [
+        ({"command": ""}, None, f"Find the Stop hook with /hooks, and make it {ONLY_WITH_WORK}"),
+        (
+            {"entrypoint": "sdk-py"},
+            None,
+            f"Make the Stop hook of the program that starts Claude Code {ONLY_WITH_WORK}",
+        ),
+        ({}, "~/other", "Run claude-audit in ~/other, where the Stop hook is set up"),
+    ],
+)
+def test_a_hook_from_where_the_audit_does_not_look(machine, options, folder, fix):
+    machine.write({PROJECT: LOOP[USER] if folder else {}}).log(blocked(**options), folder=folder)
+    (row,) = flagged(machine, RULE)
+    assert (row["finding"], row["fix"]) == ("A Stop hook forced 6 extra turns", fix)
+
+
+def test_the_users_hook_fires_in_other_projects(machine):
+    (row,) = flagged(machine.write(LOOP).log(blocked(), folder="~/other"), RULE)
+    assert row["evidence"] == f"{USER}:10; in ~/other; most in session s1"
+
+
+@pytest.mark.parametrize(
+    ("path", "owner"),
+    [(".claude/skills/ship/SKILL.md", "skill ship"), (".claude/agents/ship.md", "agent ship")],
+)
+def test_a_stop_hook_in_frontmatter(machine, path, owner):
+    page = "---\nname: ship\ndescription: d\nhooks:\n  Stop:\n  - hooks:\n    - {type: command, command: ~/loop.sh}\n---\n"
+    (row,) = flagged(machine.write({"~/loop.sh": BLOCKS, path: page}).log(blocked()), RULE)
+    assert (row["finding"], row["line"]) == (f"Stop hook loop.sh of {owner} forced 6 extra turns", 4)
+
+
+def test_an_agents_stop_hook_fires_as_subagent_stop(machine):
+    page = "---\nname: ship\ndescription: d\nhooks:\n  Stop:\n  - hooks:\n    - {type: command, command: ~/loop.sh}\n---\n"
+    machine.write({"~/loop.sh": BLOCKS, ".claude/agents/ship.md": page}).log(blocked(event="SubagentStop"))
+    assert flagged(machine, RULE)[0]["finding"] == "Stop hook loop.sh of agent ship forced 6 extra turns"
+
+
+def looping_plugin(machine, enabled_in):
+    files = {"hooks/hooks.json": hooks("Stop", "${CLAUDE_PLUGIN_ROOT}/go.sh"), "go.sh": "#!/bin/sh\nexit 2\n"}
+    return plugin(machine, files, enabled_in).log(blocked(f"{machine.path(PLUGIN)}/go.sh"))
+
+
+def test_a_plugins_stop_hook_until_the_plugin_is_off(machine):
+    (row,) = flagged(looping_plugin(machine, LOCAL), RULE)
+    assert row["finding"] == "Stop hook go.sh of the plugin recall@shop forced 6 extra turns"
+    assert row["fix"] == f'Set "recall@shop": false under "enabledPlugins" in {LOCAL} (you lose the plugin)'
+    follow(machine, RULE)
+
+
+def test_a_plugin_that_policy_turns_on(machine):
+    (row,) = flagged(looping_plugin(machine, MANAGED), RULE)
+    assert row["fix"].startswith(f"Ask your administrator to set recall@shop to false in {MANAGED}:3")
+
+
+def test_idle_teammates(machine):
+    log = person()
+    for _ in range(5):
+        turn(log.prompt('<teammate-message teammate_id="a">{"type":"idle_notification"}</teammate-message>'))
+    row = rows(machine.log(log), RULE)["idle teammates"]
+    assert words(row) == (
+        "RED",
+        "Idle teammates' notices woke the lead 5 times",
+        "$0.25 each; most in session s1",
+        "Have the lead shut each teammate down as soon as its work is done",
+    )
+
+
+@pytest.mark.parametrize(("notices", "is_flagged"), [(19, False), (20, True)])
+def test_background_notices_must_be_many(machine, notices, is_flagged):
+    log = person()
+    for _ in range(notices):
+        turn(log.prompt("<task-notification>a line</task-notification>"))
+    found = flagged(machine.log(log.prompt().reply()), RULE)
+    expected = (
+        "background notices",
+        "Background tasks woke Claude 20 times for nothing",
+        "Have monitors and background commands report only what Claude must act on",
+    )
+    assert [(row["subject"], row["finding"], row["fix"]) for row in found] == [expected] * is_flagged
+
+
+def test_a_hook_that_runs_claude_in_another_folder(machine):
+    (row,) = flagged(machine.write(TITLES).log(person()).log(*children(), folder="/tmp"), RULE)
+    assert words(row)[:3] == (
+        "RED",
+        "SessionEnd hook title.sh started 4 headless sessions",
+        f"{USER}:6; in /tmp; most in session c0",
+    )
+    assert row["fix"] == (
+        "Keep the SessionEnd hook ~/title.sh from firing in the session that it starts: "
+        """give its claude --settings '{"disableAllHooks": true}'"""
+    )
+    assert (row["subject"], money(row)[0]) == ("sessions", 2)
+
+
+@pytest.mark.parametrize(
+    ("flag", "logged", "fix"),
+    [
+        ("", SONNET, f"Give the SessionEnd hook {USER}:6 --model haiku, or run it less often"),
+        (" --model haiku", "claude-haiku-4-5", f"Run the SessionEnd hook {USER}:6 less often, or remove it"),
+        (" --model haiku", SONNET, None),
+    ],
+)
+def test_a_step_that_the_hook_has_taken_is_not_offered(machine, flag, logged, fix):
+    machine.write({USER: hooks("SessionEnd", WITHOUT_HOOKS + flag)}).log(person(), *children(model=logged))
+    row = rows(machine, RULE)["sessions"]
+    assert row["fix"] == fix
+    assert row["finding"].endswith("4 headless sessions" if fix else "; it is now guarded, and on haiku")
+
+
+def test_the_unguarded_hook_is_the_likelier(machine):
+    machine.write({USER: hooks("SessionEnd", WITHOUT_HOOKS, "claude -p x")}).log(person(), *children())
+    assert [(row["subject"], row["line"]) for row in flagged(machine, RULE)] == [
+        ("sessions", 10),
+        (f"{USER}#SessionEnd claude", 6),
+    ]
+
+
+def test_a_person_who_also_works_through_a_front_end(machine):
+    machine.write(TITLES).log(person(), *children(10, prompts=3))
+    assert "sessions" not in rows(machine, RULE)
+
+
+@pytest.mark.parametrize(
+    ("files", "number", "severities"),
+    [({USER: hooks("Stop", "date")}, 10, ["RED"]), ({USER: hooks("Stop", "date")}, 9, []), ({}, 10, [])],
+)
+def test_sessions_that_nothing_owns_up_to(machine, files, number, severities):
+    found = flagged(machine.write(files).log(person(), *children(number)), RULE)
+    text = "Something started 10 headless sessions right after your turns"
+    assert [(row["severity"], row["finding"]) for row in found] == [(one, text) for one in severities]
+
+
+def test_another_projects_hook_cannot_be_ruled_out(machine):
+    (row,) = flagged(machine.log(person(), *children(10), folder="~/other"), RULE)
+    assert row["fix"].startswith("Find the hook, plugin or script that runs claude -p")
+
+
+@pytest.mark.parametrize(
+    ("command", "starter"),
+    [("date", "The plugin recall@shop"), ("claude -p x", "Stop hook claude of the plugin recall@shop")],
+)
+def test_a_plugins_own_sessions_until_it_is_off(machine, command, starter):
+    plugin(machine, {"hooks/hooks.json": hooks("Stop", command)}).log(person())
+    (row,) = flagged(machine.log(*children(10, prompts=3), folder="~/.recall/observer"), RULE)
+    assert (row["finding"], row["line"] is not None) == (f"{starter} started 10 headless sessions", True)
+    follow(machine, RULE)
