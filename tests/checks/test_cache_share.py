@@ -57,7 +57,6 @@ def test_uncached_history_is_red_where_it_is_costly(machine, share, severity):
             GATEWAY,
             f"Make the gateway in ANTHROPIC_BASE_URL ({USER}:3) pass cache_control on, or go without it",
         ),
-        ({"env": {"DISABLE_PROMPT_CACHING": "1"}}, f"Remove DISABLE_PROMPT_CACHING from {USER}"),
     ],
 )
 def test_no_cache_at_all(machine, settings, fix):
@@ -69,7 +68,19 @@ def test_no_cache_at_all(machine, settings, fix):
         fix,
     )
     assert money(found["window"]) == (3.42, "measured", 3.42, "counted")
-    assert (found["newest session"]["fix"], money(found["newest session"])[2]) == (fix, 3.42)
+    assert (found["newest session"]["fix"], money(found["newest session"])[2]) == (fix, None)
+
+
+def test_a_variable_that_turns_caching_off_comes_before_its_symptoms(machine):
+    machine.write({USER: {"env": {"DISABLE_PROMPT_CACHING": "1"}}}).log(uncached(10))
+    assert {row["fix"] for row in flagged(machine, RULE)} == {f"Remove DISABLE_PROMPT_CACHING from {USER}"}
+    assert machine.report("--only", "cache")["highest_leverage"]["rule"] == "cache-ttl"
+
+
+def test_only_the_newest_session_has_no_cache(machine):
+    machine.log(Log("s0", start=START - DAY).repeat(2), uncached(10))
+    (row,) = flagged(pad(machine, to=50, of=4), RULE)
+    assert (row["subject"], row["fix_kind"], money(row)[2:]) == ("newest session", "cause", (3.42, "counted"))
 
 
 def test_no_logs(machine):
@@ -93,7 +104,7 @@ def test_it_points_to_the_projects_view_once_most_spend_is_elsewhere(machine):
     assert words(row)[:3] == (
         "GREEN",
         "Most spend is in other projects",
-        "40% is here; run claude-audit projects",
+        "1 folder; see claude-audit projects",
     )
     assert (money(row)[:2], row["cost"]["of_usd"], row["headline"]) == ((0.15, "measured"), 0.25, True)
 

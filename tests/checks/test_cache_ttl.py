@@ -165,6 +165,13 @@ def test_disabled_caching(machine):
             "Remove DISABLE_PROMPT_CACHING from ~/.bashrc:1",
         ),
         (
+            {
+                "~/.bashrc": "export DISABLE_PROMPT_CACHING=1\n",
+                USER: {"env": {"DISABLE_PROMPT_CACHING": "1"}},
+            },
+            f"Remove DISABLE_PROMPT_CACHING from {USER}:3 and ~/.bashrc:1",
+        ),
+        (
             {MANAGED: {"env": {"DISABLE_PROMPT_CACHING": "1"}}},
             f"Ask your administrator to remove DISABLE_PROMPT_CACHING from {MANAGED}:3",
         ),

@@ -138,6 +138,12 @@ def test_the_advisor(machine, share, severity):
     assert (money(row)[:2], row["line"]) == ((1.2, "measured"), 2)
 
 
+def test_a_scripts_advisor_is_in_no_file(machine):
+    log = advised()
+    log.last("assistant")["entrypoint"] = "sdk-cli"
+    assert flagged(machine.log(log), RULE)[0]["fix"].startswith("Drop --advisor from the script")
+
+
 def test_the_advisor_stops_at_amber_and_passes_once_removed(machine):
     (row,) = flagged(machine.write({USER: {"advisorModel": "opus"}}).log(advised()), RULE)
     assert (row["severity"], row["fix"]) == (
@@ -146,7 +152,7 @@ def test_the_advisor_stops_at_amber_and_passes_once_removed(machine):
     )
     follow(machine, RULE)
     row = rows(machine, RULE)["advisor"]
-    assert (row["evidence"], money(row)[0]) == ("0 settings ask for it now", 1.2)
+    assert (row["evidence"], money(row)[0]) == ("0 settings ask for it now; most in session s1", 1.2)
 
 
 @pytest.mark.parametrize(

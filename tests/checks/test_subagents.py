@@ -37,7 +37,7 @@ def test_an_own_agent_that_inherits(machine):
     assert words(summary)[:3] == (
         "GREEN",
         "Subagents: 1 custom, 5 built in",
-        "1 custom on the main model; 1 run",
+        "1 custom inheriting; 1 logged run",
     )
     assert (money(summary)[0], summary["headline"]) == (1, True)
     follow(machine, RULE)

@@ -106,6 +106,12 @@ def test_a_hook_that_is_gone_leaves_no_blame_on_its_neighbour(machine):
     )
 
 
+def test_a_script_is_cleared_only_by_a_later_session(machine):
+    machine.write({USER: hooks("Stop", "~/ring.sh"), "~/ring.sh": "#!/bin/sh\ndate\n"}).log(blocked())
+    assert flagged(machine, RULE)[0]["fix"].startswith("Find the Stop hook with /hooks")
+    assert flagged(machine.log(Log("s2", start=START + 9000).reply()), RULE) == []
+
+
 def test_a_hook_whose_command_was_reworded_is_still_found(machine):
     (row,) = flagged(machine.write(LOOP).log(blocked("sh ~/loop.sh")), RULE)
     assert row["line"] == 10
@@ -248,12 +254,18 @@ def test_a_person_who_also_works_through_a_front_end(machine):
 
 @pytest.mark.parametrize(
     ("files", "number", "severities"),
-    [({USER: hooks("Stop", "date")}, 10, ["RED"]), ({USER: hooks("Stop", "date")}, 9, []), ({}, 10, [])],
+    [(LOOP, 10, ["RED"]), (LOOP, 9, []), ({USER: hooks("Stop", "date")}, 10, [])],
 )
 def test_sessions_that_nothing_owns_up_to(machine, files, number, severities):
     found = flagged(machine.write(files).log(person(), *children(number)), RULE)
     text = "Something started 10 headless sessions right after your turns"
     assert [(row["severity"], row["finding"]) for row in found] == [(one, text) for one in severities]
+
+
+def test_a_worker_that_cannot_be_followed_leaves_the_plugins_as_suspects(machine):
+    plugin(machine, {"hooks/hooks.json": hooks("Stop", "date")}).log(person())
+    (row,) = flagged(machine.log(*children(10, prompts=3), folder="~/.notes"), RULE)
+    assert row["fix"] == "Turn off the plugins with hooks (recall@shop) in turn, until the sessions stop"
 
 
 def test_another_projects_hook_cannot_be_ruled_out(machine):

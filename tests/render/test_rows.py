@@ -48,11 +48,11 @@ def sets_model(name, **fields):
 def test_the_title():
     window = "1 session, 14 Dec 2026 · $100.00 at API prices"
     assert title(report()) == f"shop · {window}"
-    assert title(report(analysis=None, machine=SPEND)) == "shop · no logs · 0% of this machine's $100.00"
+    assert title(report(analysis=None, machine=SPEND)) == "shop · no logs · 0% of this machine"
     subscriber = report(
         finding(ignored="why"), plan=Plan(name="Max", on_subscription=True), machine=spend(400)
     )
-    assert title(subscriber) == f"shop · Max plan · {window} · 25% of this machine's $400.00 · 1 ignored"
+    assert title(subscriber) == f"shop · Max plan · {window} · 25% of this machine · 1 ignored"
     assert (
         title(report(project_only=True, base=SimpleNamespace(revision="main")))
         == "Project scope · against main"

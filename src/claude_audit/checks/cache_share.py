@@ -7,7 +7,7 @@ from claude_audit.checks.common import as_cause, base_url, look_at, measured, ru
 from claude_audit.checks.edits import removal_fix
 from claude_audit.domain import owners
 from claude_audit.domain.spend import Ledger
-from claude_audit.words import counted, day, joined, percent
+from claude_audit.words import counted, day, joined
 
 # Past this share of requests without a final output count, the figures are said to be sized by characters.
 OLD_LOGS_SHARE = 0.1
@@ -24,7 +24,7 @@ def cache_share(ctx: Context) -> Iterator[Finding]:
         yield _no_logs(ctx)
         return
     if ctx.analysis.newest:
-        yield _newest_session(ctx, ctx.analysis.newest)
+        yield _newest_session(ctx, ctx.analysis, ctx.analysis.newest)
     yield _window(ctx, ctx.analysis)
     if ctx.machine and ctx.spend < MOST_SHARE * ctx.machine.usd:
         yield _other_projects(ctx, ctx.machine)
@@ -38,10 +38,9 @@ def _no_logs(ctx: Context) -> Finding:
     return ctx.finding(AMBER, "No session log to read, so no cost is known", evidence)
 
 
-def _newest_session(ctx: Context, newest: Ledger) -> Finding:
+def _newest_session(ctx: Context, spend: Spend, newest: Ledger) -> Finding:
     shares = newest.bill.tokens.shares()
     last = newest.requests[-1]
-    uncached = newest.sources.get(owners.UNCACHED, 0)
     return ctx.finding(
         RED if _never_read(ctx, newest.bill) else GREEN,
         f"Newest session ({day(last.time)}): {shares.cache_read:.1%} cache reads",
@@ -49,52 +48,65 @@ def _newest_session(ctx: Context, newest: Ledger) -> Finding:
         f"context {newest.first_context:,} → {last.context:,}",
         subject="newest session",
         at=newest.session.origin,
-        fix=None if newest.bill.tokens.cache_write else _caching_fix(ctx, uncached),
+        fix=_newest_fix(ctx, spend, newest),
         cost=measured(ctx, newest.bill.usd),
         headline=True,
     )
 
 
+def _newest_fix(ctx: Context, spend: Spend, newest: Ledger) -> Fix | None:
+    if newest.bill.tokens.cache_write:
+        return None
+    if _went_uncached(ctx, spend):  # the window's row has the whole cost, and words for it
+        return _caching_fix(ctx)
+    return _priced_fix(ctx, newest.sources.get(owners.UNCACHED, 0))
+
+
+def _went_uncached(ctx: Context, spend: Spend) -> bool:
+    had_no_cache = _never_read(ctx, spend.bill) and not spend.bill.tokens.cache_write
+    return had_no_cache or ctx.is_costly(spend.sources.get(owners.UNCACHED))
+
+
 def _window(ctx: Context, spend: Spend) -> Finding:
+    if _went_uncached(ctx, spend):
+        return _uncached(ctx, spend)
     bill = spend.bill
-    uncached = spend.sources.get(owners.UNCACHED, 0)
     never_read = _never_read(ctx, bill)
-    if ctx.is_costly(uncached) or (never_read and not bill.tokens.cache_write):
-        return _uncached(ctx, spend, uncached)
     # What was written in vain is `cache-rebuild`'s to fix, and one row is enough to say that it was.
     is_said = spend.newest is not None and _never_read(ctx, spend.newest.bill)
-    is_old = bill.partial > OLD_LOGS_SHARE * bill.requests
     requests = counted(bill.requests, "request")
+    text = f"Window: {requests}, {bill.tokens.total:,} tokens"
+    if never_read:
+        text = f"None of {requests} read the cache"
+    caveat = OLD_LOGS if bill.partial > OLD_LOGS_SHARE * bill.requests else None
     return ctx.finding(
         RED if never_read and not is_said else GREEN,
-        f"None of {requests} read the cache"
-        if never_read
-        else f"Window: {requests}, {bill.tokens.total:,} tokens",
-        joined(
-            f"{_context_lines(bill)}, output {bill.tokens.output:,}", OLD_LOGS if is_old else None, by="; "
-        ),
+        text,
+        joined(f"{_context_lines(bill)}, output {bill.tokens.output:,}", caveat, by="; "),
         subject="window",
         cost=measured(ctx, bill.usd),
     )
 
 
-def _uncached(ctx: Context, spend: Spend, usd: float) -> Finding:
+def _uncached(ctx: Context, spend: Spend) -> Finding:
+    usd = spend.sources.get(owners.UNCACHED, 0)
     dearest = look_at((ledger.session, ledger.sources.get(owners.UNCACHED, 0)) for ledger in spend.ledgers)
     return ctx.finding(
         RED,
         "The history was sent again and again with no cache",
         f"{_context_lines(spend.bill)}; {dearest}",
         subject="window",
-        fix=_caching_fix(ctx, usd),
+        fix=_priced_fix(ctx, usd),
         cost=measured(ctx, usd),
     )
 
 
 def _other_projects(ctx: Context, machine: Spend) -> Finding:
+    folders = {session.folder for session in machine.sessions if not session.in_project}
     return ctx.finding(
         GREEN,
         "Most spend is in other projects",
-        f"{percent(ctx.spend, machine.usd)} is here; run {PROJECTS}",
+        f"{counted(len(folders), 'folder')}; see {PROJECTS}",
         subject="other projects",
         cost=Cost(usd=machine.usd - ctx.spend, basis="measured", of_usd=machine.usd),
         headline=True,
@@ -110,13 +122,17 @@ def _never_read(ctx: Context, bill: Bill) -> bool:
     return bill.tokens.cache_read == 0 and bill.requests >= ctx.thresholds["many_requests"]
 
 
-def _caching_fix(ctx: Context, uncached: float) -> Fix:
+def _priced_fix(ctx: Context, uncached: float) -> Fix:
+    """Where a variable turns caching off, `cache-ttl` has the cause, and these rows only its symptom."""
+    fix = _caching_fix(ctx)
+    return fix if ctx.setup.cache_ttl.value == "off" else as_cause(fix, uncached, "counted")
+
+
+def _caching_fix(ctx: Context) -> Fix:
     ttl = ctx.setup.cache_ttl
     if ttl.value == "off":
-        fix = removal_fix(ctx, ttl.origin)
-    elif gateway := base_url(ctx):
+        return removal_fix(ctx, ttl.origin)
+    if gateway := base_url(ctx):
         name = f"the gateway in {gateway.origin.key} ({ctx.where(gateway.origin)})"
-        fix = Fix(action=f"Make {name} pass cache_control on, or go without it")
-    else:
-        fix = Fix(action=FIND_THE_CAUSE)
-    return as_cause(fix, uncached, "counted")
+        return Fix(action=f"Make {name} pass cache_control on, or go without it")
+    return Fix(action=FIND_THE_CAUSE)

@@ -26,10 +26,13 @@ def removal_fix(ctx: Context, origin: Origin) -> Fix:
     """Takes a setting or a variable out."""
     if origin.scope == "managed":
         return Fix(action=f"Ask your administrator to remove {origin.key} from {ctx.where(origin)}")
+    export = ctx.setup.exports.get(origin.key)
+    if export and origin.path:  # the shell's value would take over
+        return Fix(action=f"Remove {origin.key} from {ctx.where(origin)} and {ctx.where(export)}")
+    if export:
+        return Fix(action=f"Remove {origin.key} from {ctx.where(export)}")
     if origin.path:
         return Fix(edits=(RemoveKey(path=origin.path, key=_keys(origin)),))
-    if export := ctx.setup.exports.get(origin.key):
-        return Fix(action=f"Remove {origin.key} from {ctx.where(export)}")
     return Fix(action=f"Unset {origin.key} in your shell")
 
 

@@ -12,7 +12,7 @@ from claude_audit.claude_code.settings import EFFORTS, Setting
 from claude_audit.claude_code.variables import TRUE_WORDS, Variable
 from claude_audit.domain import owners
 from claude_audit.domain.logs import ChainKind
-from claude_audit.domain.spend import usd_of
+from claude_audit.domain.spend import Ledger, usd_of
 from claude_audit.spend.premiums import fast_premium, long_premium
 from claude_audit.spend.replay import saving_on
 from claude_audit.spend.surcharges import chains_on, paid_by_key, surcharge
@@ -120,23 +120,27 @@ def _advisor(ctx: Context, spend: Spend) -> Iterator[Finding]:
     if not calls:
         return
     usd = spend.sources.get(ADVISOR, 0)
-    text = f"The advisor read the whole conversation, uncached, in {counted(len(calls), 'call')}"
     setting = ctx.setup.chosen.get(Setting.ADVISOR_MODEL)
-    if not setting:
-        yield ctx.finding(
-            GREEN, text, "0 settings ask for it now", subject="advisor", cost=measured(ctx, usd)
-        )
-        return
-    fix = replace(removal_fix(ctx, setting.origin), trade_off="no second opinion")
+    fix = _advisor_fix(ctx, calls)
+    lead = ctx.where(setting.origin) if setting else "0 settings ask for it now"
     yield ctx.finding(
-        AMBER if ctx.is_notable(usd) else GREEN,
-        text,
-        f"{ctx.where(setting.origin)}; {look_at((call.session, call.usd) for call in calls)}",
+        AMBER if fix and ctx.is_notable(usd) else GREEN,
+        f"The advisor read the whole conversation, uncached, in {counted(len(calls), 'call')}",
+        f"{lead}; {look_at((call.session, call.usd) for call in calls)}",
         subject="advisor",
-        at=setting.origin,
-        fix=as_cause(fix, usd),
+        at=setting.origin if setting else None,
+        fix=as_cause(replace(fix, trade_off="no second opinion"), usd) if fix else None,
         cost=measured(ctx, usd),
     )
+
+
+def _advisor_fix(ctx: Context, calls: list[Ledger]) -> Fix | None:
+    """None if it has been turned off. A script's flag is in no file."""
+    if setting := ctx.setup.chosen.get(Setting.ADVISOR_MODEL):
+        return removal_fix(ctx, setting.origin)
+    if any(call.session.headless for call in calls):
+        return Fix(action="Drop --advisor from the script that starts Claude Code")
+    return None
 
 
 def _dear_model(ctx: Context, spend: Spend) -> Iterator[Finding]:

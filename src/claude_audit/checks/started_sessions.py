@@ -11,7 +11,7 @@ from claude_audit.domain.spend import dearest_session
 from claude_audit.spend import unattended
 from claude_audit.spend.culprits import without_conversations
 from claude_audit.spend.unattended import Unattended
-from claude_audit.words import counted
+from claude_audit.words import counted, listed
 
 SUBJECT = "sessions"
 FIND_IT = "Find the hook, plugin or script that runs claude -p (see /hooks), and guard or stop it"
@@ -71,10 +71,19 @@ def _has_been_mended(hook: Hook, found: Unattended) -> bool:
 
 def _by_something(ctx: Context, machine: Spend, found: Unattended) -> Culprit:
     """Another project's hooks are not read, so work there leaves the question open."""
-    has_suspects = bool(ctx.setup.plugins) or any(hook.enabled for hook in ctx.setup.hooks)
+    hooks = [hook for hook in ctx.setup.hooks if hook.enabled]
+    has_suspects = bool(ctx.setup.plugins) or any(hook.script or hook.unfollowed for hook in hooks)
     worked_elsewhere = any(not session.headless and not session.in_project for session in machine.sessions)
     if not has_suspects and not worked_elsewhere:
-        text = f"{_sessions(found)} followed your turns; no hook or plugin is set up now"
+        text = f"{_sessions(found)} followed your turns; no hook or plugin could start them now"
         return Culprit(subject=SUBJECT, text=text, found=found)
     text = f"Something started {_sessions(found)} right after your turns"
-    return Culprit(subject=SUBJECT, text=text, found=found, fix=Fix(action=FIND_IT))
+    return Culprit(subject=SUBJECT, text=text, found=found, fix=_search_fix(hooks))
+
+
+def _search_fix(hooks: list[Hook]) -> Fix:
+    """A plugin's hook often hands its work to a server, where the audit cannot follow it."""
+    plugins = sorted({hook.plugin for hook in hooks if hook.plugin})
+    if not plugins:
+        return Fix(action=FIND_IT)
+    return Fix(action=f"Turn off the plugins with hooks ({listed(plugins)}) in turn, until the sessions stop")

@@ -37,11 +37,11 @@ def _summary(ctx: Context, runs: list[Ledger]) -> Finding:
     own = [agent for agent in ctx.setup.agents if not agent.built_in]
     inheriting = sum(agent.inherits for agent in own)
     built_in = len(ctx.setup.agents) - len(own)
-    on_main_model = f"{inheriting} custom on the main model" if own else None
+    on_main_model = f"{inheriting} custom inheriting" if own else None
     return ctx.finding(
         GREEN,
         f"Subagents: {len(own)} custom, {built_in} built in",
-        joined(on_main_model, counted(len(runs), "run"), by="; "),
+        joined(on_main_model, counted(len(runs), "logged run"), by="; "),
         cost=measured(ctx, usd_of(runs)),
         headline=True,
     )

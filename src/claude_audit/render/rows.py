@@ -50,7 +50,7 @@ def _spend_parts(report: Report) -> Iterator[str]:
     yield window_title(spend) if spend else "no logs"
     if report.machine and report.machine is not spend and report.machine.usd:
         share = percent(spend.usd if spend else 0, report.machine.usd)
-        yield f"{share} of this machine's {dollars(report.machine.usd)}"
+        yield f"{share} of this machine"
 
 
 def cost_text(finding: Finding, report: Report) -> str:

@@ -1,6 +1,5 @@
 """Narrows unattended spend down to what today's hooks could still cause."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from claude_audit.domain.events import HookBlock
@@ -14,10 +13,10 @@ from claude_audit.spend.unattended import Unattended
 NO_COMMAND = fingerprint("")
 
 
-def blocking_commands(spend: Spend, event: str) -> Counter[int]:
-    """How often each command that the logs name blocked on an event, by its fingerprint."""
+def blocking_commands(spend: Spend, event: str) -> set[int]:
+    """The fingerprints of the commands that the logs name as having blocked on an event."""
     blocks = (block for _, block in spend.events_of(HookBlock) if block.event == event)
-    return Counter(block.fingerprint for block in blocks if block.fingerprint != NO_COMMAND)
+    return {block.fingerprint for block in blocks} - {NO_COMMAND}
 
 
 def first_forced_turns(spend: Spend, trigger: str) -> Unattended:
@@ -44,8 +43,14 @@ def _in_first_turns(requests: list[Request], trigger: str) -> Iterator[Request]:
 
 def without_conversations(found: Unattended) -> Unattended:
     """Less the sessions of many prompts: someone is talking to those through a front end."""
-    costs = [(session, usd) for session, usd in found.costs if _prompts(session) <= MOST_PROMPTS]
+    costs = [(session, usd) for session, usd in found.costs if not _is_a_conversation(session)]
     return Unattended(len({session.path for session, _ in costs}), costs)
+
+
+def _is_a_conversation(session: Session) -> bool:
+    """A program's worker keeps its sessions going too, but in a hidden folder of its own."""
+    is_hidden = not session.in_project and any(part.startswith(".") for part in session.folder.parts)
+    return _prompts(session) > MOST_PROMPTS and not is_hidden
 
 
 def _prompts(session: Session) -> int:
