@@ -161,3 +161,8 @@ def test_a_logged_result_pays_its_write_and_every_later_read(machine):
     log = Log().reply(tool=("Bash", {"command": "cd app && CI=1 npm test -- --watch"}))
     machine.log(log.reply(10_000).repeat(3, 0))
     assert machine.report()["usage"]["by_source"]["shell: npm test"] == micro(10_000 * (5 + 3 * 0.2))
+
+
+def test_a_source_that_comes_again_adds_up():
+    found = sources(*talk(20_000, (21_000, {"arrivals": [READ, READ]}), (24_000, {"arrivals": [READ]})))
+    assert found[READ.source] == micro(1000 * 5.2 + 3000 * 5)

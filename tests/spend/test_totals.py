@@ -141,3 +141,7 @@ def test_the_books_give_the_spend_of_some_sessions_under_other_names():
     assert spend.usd == micro(1000 * 5)
     assert spend.calls == {"mcp: a__b": 1}
     assert (books.read, books.window, books.prices) == (sessions, Window(), PRICES)
+
+
+def test_owners_that_cost_the_same_go_by_name():
+    assert list(spend_of([request(output=1, trigger=name) for name in "bac"]).triggers) == ["a", "b", "c"]
