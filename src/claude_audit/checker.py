@@ -164,6 +164,7 @@ class Context(Struct, frozen=True, kw_only=True):
         return {
             "fix": self.words(fix),
             "fix_kind": fix.kind,
+            "fix_reason": fix.reason or None,
             "edits": fix.edits,
             "needs_version": fix.needs,
             "trade_off": fix.trade_off or None,

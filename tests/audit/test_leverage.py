@@ -63,7 +63,8 @@ def test_what_a_change_made_worse_comes_before_all_else():
             "; it would have saved about $0.01 of $100.00 at today's size",
         ),
         ({"saving": 0.004, "saving_tokens": 610}, "; it takes 610 tokens off every request"),
-        ({}, ""),
+        ({"kind": "cause", "usd": 30, "fix_reason": "It loops"}, ". It loops: $30.00 of $100.00"),
+        ({}, ". About it"),
     ],
 )
 def test_the_line_says_what_is_gained(fields, gain):

@@ -33,11 +33,16 @@ def pad(machine, *, to, folder=None, of=None):
 
 def rows(machine, rule, *arguments, **env):
     """The rule's findings, by subject."""
-    return {row["subject"]: row for row in machine.findings(rule, "--only", rule, *arguments, **env)}
+    return {row["subject"]: row for row in _findings(machine, rule, arguments, env)}
 
 
 def flagged(machine, rule, *arguments, **env):
-    return machine.flagged(rule, "--only", rule, *arguments, **env)
+    return [row for row in _findings(machine, rule, arguments, env) if row["severity"] != "GREEN"]
+
+
+def _findings(machine, rule, arguments, env):
+    without_crontab = () if env else ("--home", machine.home)  # which saves a process
+    return machine.findings(rule, "--only", rule, *without_crontab, *arguments, **env)
 
 
 def words(row):

@@ -144,6 +144,12 @@ def test_an_old_client_is_told_to_update_and_not_to_set_what_is_set(machine):
     assert (row["edits"], row["needs_version"]) == ([], "2.1.242")
 
 
+def test_an_hour_that_is_forced_down_may_also_need_an_update(machine):
+    machine.write({USER: {"promptCacheTtl": "1h"}}).log(breaks())
+    row = rows(machine, RULE, "--claude-version", "2.1.241", FORCE_PROMPT_CACHING_5M="1")["main"]
+    assert row["fix"].startswith("Update Claude Code to 2.1.242 or later, then unset FORCE_PROMPT_CACHING_5M")
+
+
 def test_disabled_caching(machine):
     machine.write({PROJECT: {"env": {"DISABLE_PROMPT_CACHING": "1"}}})
     (row,) = rows(machine, RULE).values()

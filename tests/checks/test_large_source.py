@@ -27,7 +27,7 @@ def test_a_file(machine, share, severity):
     for row in found:
         assert words(row)[1:] == (
             "big.py was read once",
-            "250,000 tokens each; most in session s1",
+            "250,000 tokens; most in session s1",
             "Split big.py, or tell Claude to search it and read only the lines that it needs",
         )
         assert money(row) == (1.25, "measured", 1.25, "upper-bound")
@@ -46,7 +46,7 @@ def test_a_server_until_it_is_turned_off(machine):
     assert (row["finding"], place(machine, row)) == ("MCP server web sent a large result once", (STATE, 6))
     assert row["fix"].startswith("Set web to return less")
     machine.write({STATE: servers | {"projects": {str(machine.cwd): {"disabledMcpServers": ["web"]}}}})
-    assert words(rows(machine, RULE)["web"])[::2] == ("GREEN", "250,000 tokens each; it is now off")
+    assert words(rows(machine, RULE)["web"])[::2] == ("GREEN", "250,000 tokens; it is now off")
 
 
 def test_a_server_that_no_file_names_still_counts(machine):
@@ -79,6 +79,7 @@ def test_rules_that_are_sent_again_and_again(machine):
         "memory",
         "Rules and nested memory files such as b.md were sent 7 times",
     )
+    assert row["evidence"] == "20,000 tokens each; most in session s1"
 
 
 @pytest.mark.parametrize(

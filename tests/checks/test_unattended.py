@@ -84,8 +84,7 @@ def test_a_stop_hook_is_the_only_row_and_the_final_line(machine):
     (row,) = (row for row in report["findings"] if row["severity"] != "GREEN" and row["area"] != "memory")
     assert (money(row)[2:], row["cost"]["of_usd"]) == ((1.5, "upper-bound"), None)
     assert report["highest_leverage"]["text"] == (
-        f"Highest leverage: make the Stop hook ~/loop.sh {GUARD_IT}. "
-        "Stop hook loop.sh forced 6 extra turns: $1.50 of $2.04."
+        f"Highest leverage: make the Stop hook ~/loop.sh {GUARD_IT}. It forced 6 extra turns: $1.50 of $2.04."
     )
 
 
@@ -115,6 +114,10 @@ def test_a_script_is_cleared_only_by_a_later_session(machine):
 def test_a_hook_whose_command_was_reworded_is_still_found(machine):
     (row,) = flagged(machine.write(LOOP).log(blocked("sh ~/loop.sh")), RULE)
     assert row["line"] == 10
+
+
+def test_with_no_command_in_the_log_the_hook_that_can_block_is_blamed(machine):
+    assert flagged(machine.write(LOOP).log(blocked("")), RULE)[0]["line"] == 10
 
 
 def test_of_several_the_logged_one_is_blamed(machine):

@@ -66,16 +66,17 @@ def _is_measured_cause(finding: Finding) -> bool:
 
 
 def _gain(finding: Finding, total: float) -> str:
-    """What follows the fix: the cause with its cost, or else the saving."""
+    """What follows the fix: the cause with its cost, the saving, or else the finding alone."""
+    reason = finding.fix_reason or finding.finding
     if _is_measured_cause(finding):
-        return f". {finding.finding}: {dollars(finding.cost.usd)} of {_whole(finding, total)}"
+        return f". {reason}: {dollars(finding.cost.usd)} of {_whole(finding, total)}"
     if finding.saving_usd and finding.saving_basis and finding.saving_usd >= HALF_A_CENT:
         low, high = finding.saving_range_usd or (None, None)
         saving = Saving(finding.saving_usd, finding.saving_basis, low, high, finding.saving_remark or "")
         return f"; it would have saved {saving_words(saving, total)}"
     if finding.saving_tokens:
         return f"; it takes {counted(finding.saving_tokens, 'token')} off every request"
-    return ""
+    return f". {reason}"
 
 
 def _whole(finding: Finding, total: float) -> str:

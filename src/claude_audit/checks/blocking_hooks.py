@@ -1,9 +1,9 @@
 """Ties the turns that a hook forced to the hook."""
 
 from claude_audit.checker import Context, Fix, Hook, Spend
-from claude_audit.checks.culprit import Culprit
+from claude_audit.checks.culprit import Culprit, hook_culprit
 from claude_audit.checks.edits import plugin_off_fix
-from claude_audit.checks.hook_names import hook_name, hook_title
+from claude_audit.checks.hook_names import hook_name
 from claude_audit.claude_code.hooks import STOP_EVENTS, STOP_IS_ACTIVE
 from claude_audit.domain import owners
 from claude_audit.domain.spend import dearest_session
@@ -28,8 +28,7 @@ def blocked_turns(ctx: Context, machine: Spend, event: str) -> Culprit:
     if _checks_for_a_loop(hook):
         still_forced = first_forced_turns(machine, owners.HOOK + event)
         found = still_forced if still_forced.costs else found
-    text = f"{hook_title(hook)} forced {_turns(found)}"
-    return Culprit(subject=event, text=text, found=found, fix=_fix(ctx, hook), at=hook.origin, hook=hook)
+    return hook_culprit(hook, f"forced {_turns(found)}", event, found, _fix(ctx, hook))
 
 
 def _turns(found: Unattended) -> str:

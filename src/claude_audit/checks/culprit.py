@@ -1,9 +1,11 @@
 """One cause of requests that nobody typed, and its row."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_audit.checker import GREEN, Context, Cost, Finding, Fix, Hook, Origin, Spend
 from claude_audit.checks.common import as_cause, look_at
+from claude_audit.checks.hook_names import hook_title
 from claude_audit.domain.spend import dearest_session
 from claude_audit.spend.unattended import Unattended
 from claude_audit.words import dollars, joined
@@ -18,6 +20,15 @@ class Culprit(Struct, frozen=True, kw_only=True):
     fix: Fix | None = None  # None: the files show that it can no longer happen
     at: Origin | None = None
     hook: Hook | None = None
+
+
+def hook_culprit(hook: Hook, deed: str, subject: str, found: Unattended, fix: Fix | None) -> Culprit:
+    """`deed` follows the hook's name, as in "forced 3 extra turns"."""
+    if fix:
+        doer = f"Its {hook.event} hook" if hook.plugin else "It"
+        fix = replace(fix, reason=f"{doer} {deed}")
+    text = f"{hook_title(hook)} {deed}"
+    return Culprit(subject=subject, text=text, found=found, fix=fix, at=hook.origin, hook=hook)
 
 
 def culprit_row(ctx: Context, machine: Spend, culprit: Culprit) -> Finding:

@@ -17,24 +17,29 @@ class Wording(NamedTuple):
 
     text: str
     fix: str
+    reason: str = ""  # the text without the name, where the fix has that
 
 
 WORDINGS = {
     owners.FILE: Wording(
         "{name} was read {times}",
         "Split {name}, or tell Claude to search it and read only the lines that it needs",
+        "It was read {times}",
     ),
     owners.MEMORY: Wording(
         "{name} was loaded on demand {times}",
         "Cut {name} down to what all work in its folder needs, and move the rest to files that it names",
+        "It was loaded on demand {times}",
     ),
     owners.SKILL: Wording(
         "The skill {name} was loaded {times}",
         'Move the reference in the skill {name} to files that it names, or give it "context: fork"',
+        "It was loaded {times}",
     ),
     owners.MCP: Wording(
         "MCP server {name} sent a large result {times}",
         "Set {name} to return less, such as no snapshot after each step, or use it from a subagent",
+        "That MCP server sent a large result {times}",
     ),
     owners.REMINDER: Wording(
         "Claude Code added its {name} notice {times}",
@@ -80,16 +85,18 @@ def _row(ctx: Context, source: LargeSource) -> Finding:
     kind = next(prefix for prefix in WORDINGS if source.name.startswith(prefix))
     name = source.name.removeprefix(kind)
     wording = _wording(kind, name)
-    about = _most_named_file(ctx, source)
+    blanks = {"name": name, "times": times(len(source.pieces)), "about": _most_named_file(ctx, source)}
+    fix = Fix(action=wording.fix.format_map(blanks), reason=wording.reason.format_map(blanks))
+    size = "tokens" if len(source.pieces) == 1 else "tokens each"
     dearest = look_at((piece.ledger.session, piece.usd) for piece in source.pieces)
     is_off = kind == owners.MCP and _is_turned_off(ctx, name)
     return ctx.finding(
         GREEN if is_off else _severity(ctx, source),
-        wording.text.format(name=name, times=times(len(source.pieces)), about=about),
-        f"{source.usual_tokens:,} tokens each; {'it is now off' if is_off else dearest}",
+        wording.text.format_map(blanks),
+        f"{source.usual_tokens:,} {size}; {'it is now off' if is_off else dearest}",
         subject=name or kind.removesuffix(": "),
         at=_origin(ctx, kind, name, source),
-        fix=as_cause(Fix(action=wording.fix.format(name=name, about=about)), source.usd),
+        fix=as_cause(fix, source.usd),
         cost=measured(ctx, source.usd),
     )
 

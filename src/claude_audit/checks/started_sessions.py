@@ -1,9 +1,10 @@
 """Ties headless sessions to the hook or the plugin that started them."""
 
+from msgspec.structs import replace
+
 from claude_audit.checker import Context, Fix, Hook, Spend
-from claude_audit.checks.culprit import Culprit
+from claude_audit.checks.culprit import Culprit, hook_culprit
 from claude_audit.checks.edits import plugin_off_fix
-from claude_audit.checks.hook_names import hook_title
 from claude_audit.checks.model_hooks import child_fix
 from claude_audit.claude_code.models import HAIKU, family
 from claude_audit.domain.setup import EnabledPlugin
@@ -51,17 +52,15 @@ def _by_plugin(ctx: Context, plugin: EnabledPlugin, found: Unattended) -> Culpri
     if hook := _likeliest([hook for hook in _running_claude(ctx) if hook.plugin == plugin.id]):
         return _by_hook(ctx, hook, found)
     text = f"The plugin {plugin.id} started {_sessions(found)}"
-    fix = plugin_off_fix(ctx, plugin.id)
+    fix = replace(plugin_off_fix(ctx, plugin.id), reason=f"It started {_sessions(found)}")
     return Culprit(subject=SUBJECT, text=text, found=found, fix=fix, at=plugin.enabled_by)
 
 
 def _by_hook(ctx: Context, hook: Hook, found: Unattended) -> Culprit:
-    text = f"{hook_title(hook)} started {_sessions(found)}"
+    deed = f"started {_sessions(found)}"
     if _has_been_mended(hook, found):
-        text += f"; it is now guarded, and on {HAIKU}"
-        return Culprit(subject=SUBJECT, text=text, found=found, at=hook.origin, hook=hook)
-    fix = child_fix(ctx, hook)
-    return Culprit(subject=SUBJECT, text=text, found=found, fix=fix, at=hook.origin, hook=hook)
+        return hook_culprit(hook, f"{deed}; it is now guarded, and on {HAIKU}", SUBJECT, found, None)
+    return hook_culprit(hook, deed, SUBJECT, found, child_fix(ctx, hook))
 
 
 def _has_been_mended(hook: Hook, found: Unattended) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from claude_audit.domain.fix import Basis, Edit, FixKind, Frozen
 from claude_audit.domain.origin import Area
@@ -53,6 +54,7 @@ class Finding(Frozen):
     cost: Cost = Field(default_factory=Cost)
     fix: str | None = None
     fix_kind: FixKind | None = None
+    fix_reason: SkipJsonSchema[str | None] = Field(default=None, exclude=True)  # only the final line uses it
     edits: tuple[Edit, ...] = Field(default=(), description="Empty for a habit, a command or a judgement.")
     needs_version: str | None = Field(default=None, description="Of Claude Code, if the user's is older.")
     trade_off: str | None = None

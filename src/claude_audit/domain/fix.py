@@ -71,5 +71,6 @@ class Fix(Struct, frozen=True, kw_only=True):
     kind: FixKind = "setting"
     needs: str | None = None  # the version of Claude Code that knows it, if the user's is older
     trade_off: str = ""  # what it gives up
+    reason: str = ""  # the finding in short, for a final line whose fix has named the cause already
     saving: Saving | None = None
     tokens: int | None = None  # that it takes off every request
