@@ -23,3 +23,9 @@ def test_equal_imports_are_no_repeat(machine):
         {"CLAUDE.md": "@a.md", "a.md": "One.", ".claude/CLAUDE.md": "@a.md", ".claude/a.md": "Two."}
     )
     assert machine.flagged("memory-duplicate") == []
+
+
+def test_a_threshold_of_zero_is_the_strictest(machine):
+    machine.write({"CLAUDE.md": f"One.\n\n{words(20)}", "CLAUDE.local.md": f"Two.\n\n{words(20)}"})
+    machine.write({".claude-audit.toml": "[rules.memory-duplicate]\nmin_tokens = 0\n"})
+    assert len(machine.flagged("memory-duplicate")) == 1

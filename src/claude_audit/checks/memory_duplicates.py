@@ -51,7 +51,7 @@ def _holds_only_imports(file: MemoryFile) -> bool:
 
 
 def _is_worth_a_row(ctx: Context, repeat: _Repeat) -> bool:
-    return repeat.is_whole_file or 0 < ctx.thresholds["min_tokens"] <= ctx.setup.count(repeat.text)
+    return repeat.is_whole_file or ctx.setup.count(repeat.text) >= ctx.thresholds["min_tokens"]
 
 
 def _sent_twice(ctx: Context, costs: MemoryCosts, repeat: _Repeat) -> Finding:
