@@ -52,5 +52,6 @@ def test_the_median_first_context(machine, middle, severity):
     finding = row(machine.write({"CLAUDE.md": words(1_000)}).log(*logs), "first-context")
     assert finding["severity"] == severity
     assert finding["finding"] == f"Sessions start with {middle:,} tokens"
-    assert f"no file explains {middle - 1_000:,}" in finding["evidence"]
+    assert finding["evidence"].startswith("median of 3 sessions up to ")
+    assert finding["evidence"].endswith(f"; {middle - 1_000:,} tokens are not from your files")
     assert (finding["fix"] is None) is (severity == "GREEN")

@@ -40,7 +40,10 @@ def test_the_prefix_costs_its_write_and_its_reads(machine):
     findings = machine.write({"CLAUDE.md": TEXT}).log(session(machine, "s", None)).findings("startup-size")
     costs = {finding["subject"]: finding["cost"]["usd"] for finding in findings}
     per_token = WRITE + 2 * READ
-    assert costs == pytest.approx({"total": 1_000 * per_token, "first-context": 20_003 * per_token})
+    uncached = 3 * (4 / 1e6 + 2 * READ)
+    assert costs == pytest.approx(
+        {"total": 1_000 * per_token, "first-context": 20_000 * per_token + uncached}
+    )
 
 
 def working(machine, reads_before):

@@ -60,7 +60,7 @@ def _all_listings(ctx: Context, entries: Sequence[_Entry]) -> Finding:
     if unused:
         evidence += f"; never used: {listed(entry.name for entry in unused)}"
     if severity is GREEN:
-        text = f"Skill and agent descriptions are within {limit:,} tokens"
+        text = f"Skills, agents: within {limit:,} tokens"
         return ctx.finding(GREEN, text, evidence, subject="listings", cost=cost)
     verdict = f"over {limit:,} tokens" if tokens > limit else "a large part of the bill"
     return ctx.finding(

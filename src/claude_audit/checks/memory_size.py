@@ -64,7 +64,7 @@ def memory_total_size(ctx: Context) -> Iterator[Finding]:
     is_shown = severity is not GREEN or max(sizes, default=0) <= limits_of(ctx, FILE_RULE).aim
     yield ctx.finding(
         severity,
-        f"Start-up memory is {verdict}",
+        f"All memory is {verdict}",
         _total_evidence(ctx, files),
         subject="total",
         at=_file_to_annotate(ctx, files) if is_shown else None,

@@ -9,6 +9,7 @@ from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, McpS
 from claude_audit.checks.common import rule
 from claude_audit.checks.listings import listings_fix
 from claude_audit.checks.memory_fixes import TOTAL_RULE, MemoryFixes, against_limits, limits_of
+from claude_audit.domain import owners
 from claude_audit.domain.memory_plan import Limits
 from claude_audit.domain.spend import Ledger
 from claude_audit.spend.carrying import Carrying, carriers
@@ -51,7 +52,7 @@ def _sizes(setup: Setup) -> _Sizes:
 def _from_files(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Finding:
     limits = limits_of(ctx, STARTUP_RULE)
     severity, verdict = against_limits(sizes.total, limits)
-    text = f"What your setup adds at start is {verdict}"
+    text = f"Your setup is {verdict}" if severity is GREEN else f"What your setup adds at start is {verdict}"
     evidence = _size_evidence(sizes)
     fix = None if severity is GREEN else _shrinking(ctx, sizes, limits)
     unmeasured = [server.name for server in ctx.setup.mcp_servers if _is_unmeasured(ctx.setup, server)]
@@ -91,9 +92,15 @@ def _largest_file(setup: Setup) -> Path | None:
 def _cost(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Cost:
     memory = MemoryCosts(ctx.setup, ctx.analysis).of_files(ctx.setup.startup_memory).usd or 0
     rest = Carrying(conversations).usd(sizes.total - sizes.memory) or 0
-    if not memory + rest:
+    usd = min(memory + rest, _prefix_usd(carriers(ctx.analysis, "user")))
+    if not usd:
         return Cost(tokens=sizes.total, basis="counted") if sizes.total else Cost()
-    return Cost(usd=memory + rest, tokens=sizes.total, basis="measured")
+    return Cost(usd=usd, tokens=sizes.total, basis="measured")
+
+
+def _prefix_usd(ledgers: Sequence[Ledger]) -> float:
+    """What the bill charges to the start-up prefix. Writing it again is charged to the rebuild."""
+    return sum(ledger.sources.get(owners.PREFIX, 0) for ledger in ledgers)
 
 
 def _shrinking(ctx: Context, sizes: _Sizes, limits: Limits) -> Fix:
@@ -128,9 +135,12 @@ def _from_logs(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> 
     typical = round(median(ledger.first_context for ledger in conversations))
     unexplained = max(0, typical - sizes.total)
     severity = AMBER if typical > ctx.thresholds["max_first_context"] else GREEN
-    usd = sum(ledger.first_context * ledger.carry_total for ledger in conversations)
+    usd = _prefix_usd(conversations)
     newest = max(ledger.end for ledger in conversations)
-    evidence = f"median of {len(conversations):,} to {day(newest)}; no file explains {unexplained:,}"
+    sessions = (
+        f"median of {len(conversations):,} sessions up to" if len(conversations) > 1 else "1 session on"
+    )
+    evidence = f"{sessions} {day(newest)}; {unexplained:,} tokens are not from your files"
     action = "Run /context in a new session, and turn off the largest thing that you do not need"
     return ctx.finding(
         severity,
