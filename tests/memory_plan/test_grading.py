@@ -65,6 +65,7 @@ def test_a_description_is_no_order(remark):
         ("X", PLAIN, Grade.GUIDANCE),
         ("X", TABLE + "\nIds must be unique.", Grade.EVERYDAY),
         ("X", "- Use `tabs`.\n- Prefer `const`.\n", Grade.GUIDANCE),
+        ("X", "```text\n1. Find the model\n2. Change it\n```", Grade.GUIDANCE),
         ("Commands", TABLE, Grade.EVERYDAY),
         ("Naming conventions", TABLE, Grade.GUIDANCE),
         ("コーディング規約", TABLE, Grade.GUIDANCE),
@@ -84,7 +85,8 @@ def test_grades(heading, body, expected):
     [
         ("Names", TABLE, Grade.GUIDANCE),
         ("Examples", TABLE, Grade.EVERYDAY),
-        ("Names", "```\nclass Order: pass\n```", Grade.EVERYDAY),
+        ("Names", "```python\nclass Order: pass\n```", Grade.EVERYDAY),
+        ("Names", "```bash\nscripts/validate.sh\n```", Grade.GUIDANCE),
     ],
 )
 def test_below_a_heading_of_rules_only_examples_and_code_are_reference(heading, body, expected):

@@ -70,12 +70,33 @@ def test_a_plan_that_falls_short_says_how_far_and_is_not_offered_again(shop):
     shop.write({"CLAUDE.md": page("- Never guess.\n" * 150, section("Parts"))})
     (finding,) = shop.flagged(RULE)
     left = shop.report("memory")["tokens_after_moves"]
-    assert finding["trade_off"].startswith(f"still {left - 400:,} tokens too many")
+    assert finding["trade_off"].startswith(f"then cut {left - 400:,} more tokens yourself")
     assert f"CLAUDE.md stays {left - 400:,} tokens over its limit." in shop.run("memory").out
     apply(finding["edits"])
     (again,) = shop.flagged(RULE)
     assert again["edits"] == []
     assert again["fix"].startswith("Shorten CLAUDE.md by")
+
+
+@pytest.mark.parametrize(("times_as_much", "offered"), [(4, True), (4.01, False)])
+def test_moves_that_leave_most_of_the_excess_are_not_the_fix(shop, times_as_much, offered):
+    sheet = shop.write({"CLAUDE.md": page("- Never guess.\n" * 600, section("Parts"))}).report("memory")
+    saved = sheet["tokens"] - sheet["tokens_after_moves"]
+    limit = sheet["tokens"] - round(saved * times_as_much)
+    (finding,) = shop.write(limits(memory_file_size=limit)).flagged(RULE)
+    assert bool(finding["edits"]) is offered
+    if not offered:
+        assert finding["fix"] == (
+            f"Shorten CLAUDE.md by {sheet['tokens'] - int(limit * 0.8):,} tokens "
+            f"(`claude-audit memory` shows {saved} that can move)"
+        )
+
+
+def test_numbered_chapters_with_an_overview_are_topics(shop):
+    chapters = [section("2. Parts"), section("3. End", "Never stop.\n")]
+    assert moved(shop.write({"CLAUDE.md": page(section("1. Start", "Text.\n"), *chapters)})) == []
+    shop.write({"CLAUDE.md": page(section("1. Overview", "Text.\n"), *chapters)})
+    assert moved(shop) == [["2. Parts"]]
 
 
 def test_the_title_stays_even_if_it_is_a_table(shop):
@@ -118,7 +139,7 @@ def test_relative_links_can_still_be_followed(shop):
 
 
 def test_a_section_with_an_import_stays(shop):
-    shop.write({"CLAUDE.md": page(section("Parts", table() + "\nSee @a.md.\n")), "a.md": "Never guess."})
+    shop.write({"CLAUDE.md": page(section("Parts", table() + "See @a.md.\n")), "a.md": "Never guess."})
     assert moved(shop) == []
 
 

@@ -5,7 +5,7 @@ def test_the_plan_is_listed_from_the_last_line_up(machine):
     machine.write({"CLAUDE.md": page(section("First"), section("Second"))} | limits(memory_file_size=300))
     out = machine.run("memory", COLUMNS="200").out
     assert "The plan." in out
-    assert out.index("CLAUDE.md:40-71) to .claude/docs/second.md") < out.index("CLAUDE.md:7-38) to")
+    assert out.index("40-71") < out.index("Move to .claude/docs/second.md") < out.index("7-38")
     assert "over its limit" not in out
 
 

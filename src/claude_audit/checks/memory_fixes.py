@@ -10,6 +10,9 @@ from claude_audit.words import counted, listed
 
 FILE_RULE = "memory-file-size"
 TOTAL_RULE = "memory-total-size"
+PLAN_COMMAND = "`claude-audit memory`"
+LEAST_DENT = 0.25  # of what is over the limit
+MOST_NAMED = 2  # sections
 
 
 def limits_of(ctx: Context, rule: str) -> Limits:
@@ -44,17 +47,15 @@ class MemoryFixes:
     def for_file(self, file: MemoryFile) -> Fix:
         """The fix for one file that is over its limit, or close to it."""
         plan = self.planner.plan([file], self._file_limits)
-        return (
-            self._moving(plan) if plan.moves else self._shortening(file, plan.tokens - self._file_limits.aim)
-        )
+        return self._moving(plan) if _makes_a_dent(plan) else self._shortening(file, plan)
 
     def for_total(self, limits: Limits) -> Fix:
         """Where the largest file's own fix is enough, it is that fix, and the two rows fold into one."""
         setup = self._ctx.setup
         largest = max(setup.startup_memory, key=lambda file: setup.count(file.text))
         plan = self.total_plan(limits)
-        if not plan.moves:
-            return self._shortening(largest, plan.tokens - limits.aim)
+        if not _makes_a_dent(plan):
+            return self._shortening(largest, plan)
         if not plan.shortfall and plan.moves == self.planner.plan([largest], self._file_limits).moves:
             return self.for_file(largest)
         return self._moving(plan)
@@ -72,54 +73,70 @@ class MemoryFixes:
             tokens=sum(part.tokens for part in parts),
         )
 
-    def _shortening(self, file: MemoryFile, excess: int) -> Fix:
-        """Nothing can move safely, so its owner has to choose."""
+    def _shortening(self, file: MemoryFile, plan: MemoryPlan) -> Fix:
+        """Little or nothing can move safely, so its owner has to choose."""
         name = self._ctx.where(file.path)
+        excess = plan.tokens - plan.limits.aim
+        head_start = f"{PLAN_COMMAND} shows {plan.moved:,} that can move" if plan.moves else ""
         if excess >= self._ctx.setup.count(file.text):
             action = f"Cut {counted(excess, 'token')} from the memory files, starting with {name}"
-            return Fix(action=action, tokens=excess)
+            return Fix(action=action, trade_off=head_start, tokens=excess)
         action = f"Shorten {name} by {counted(excess, 'token')}"
         if file.depth:
             action += ", or stop importing it"
-        return Fix(action=action, saving=self.costs.saving([Part(file, excess)]), tokens=excess)
+        saving = self.costs.saving([Part(file, excess)])
+        return Fix(action=action, trade_off=head_start, saving=saving, tokens=excess)
 
     def _plan_words(self, moves: Sequence[Move]) -> str:
         if len(moves) == 1:
             return _move_words(self._ctx, moves[0])
         imports = [self._ctx.where(move.source) for move in moves if move.kind == "import"]
-        sections = [move for move in moves if move.kind != "import"]
+        parts = [move for move in moves if move.kind != "import"]
         steps = []
         if imports:
             steps.append(f"stop importing {listed(imports, most=2)}")
-        if sections:
-            sources = dict.fromkeys(self._ctx.where(move.source) for move in sections)
-            steps.append(f"move {_headings(sections)} out of {listed(sources, most=2)}")
-        return f"{', and '.join(steps)}, as `claude-audit memory` lists"
+        if parts:
+            sources = dict.fromkeys(self._ctx.where(move.source) for move in parts)
+            steps.append(f"move {_what_moves(parts)} out of {listed(sources, most=2)}")
+        return f"{', and '.join(steps)}, as {PLAN_COMMAND} lists"
+
+
+def _makes_a_dent(plan: MemoryPlan) -> bool:
+    """Moves that leave most of the excess standing are not the fix."""
+    return bool(plan.moves) and plan.moved >= LEAST_DENT * (plan.tokens - plan.limits.limit)
 
 
 def _move_words(ctx: Context, move: Move) -> str:
     """One move, in words that are enough to make it."""
     edit = move.edit
+    source = ctx.where(move.source)
     if move.kind == "import":
         line = ctx.where(Origin(edit.path, edit.first_line))
-        return f"Stop importing {ctx.where(move.source)}: name it without the @ in {line}"
-    moving = f"Move {_headings([move])} from {ctx.where(move.source)} to {ctx.where(edit.to)}"
+        return f"Stop importing {source}: name it without the @ in {line}"
+    if move.kind == "block":
+        lines = f"lines {edit.first_line} to {edit.last_line} of {source}"
+        return f"Move {lines} to a file in {ctx.where(edit.to.parent)}, and name that file in their place"
+    moving = f"Move {_what_moves([move])} from {source} to {ctx.where(edit.to)}"
     if move.scope:
         return f'{moving}, with paths: "{move.scope.pattern}"'
     return f"{moving}, and name that file in its place"
 
 
-def _headings(moves: Sequence[Move]) -> str:
-    first, *others = [heading for move in moves for heading in move.headings]
-    if not others:
-        return f'"{first}"'
-    return f'"{first}" and {counted(len(others), "more section")}'
+def _what_moves(moves: Sequence[Move]) -> str:
+    """A block is not called by its section's name, as that section stays."""
+    names = [f'"{heading}"' for move in moves if move.kind != "block" for heading in move.headings]
+    blocks = sum(move.kind == "block" for move in moves)
+    if len(names) > MOST_NAMED or len(set(names)) < len(names):
+        names[1:] = [counted(len(names) - 1, "more section")]
+    if blocks:
+        names.append(counted(blocks, "block"))
+    return listed(names)
 
 
 def _what_is_left(plan: MemoryPlan) -> str:
     if plan.shortfall:
-        return f"still {counted(plan.shortfall, 'token')} too many: shorten the rest yourself"
+        return f"then cut {counted(plan.shortfall, 'more token')} yourself to get under the limit"
     was_within_limit = plan.tokens <= plan.limits.limit
     if was_within_limit and plan.tokens_after > plan.limits.aim:
         return f"{counted(plan.tokens_after, 'token')} stay, which is still close to the limit"
-    return f"{counted(plan.tokens - plan.tokens_after, 'token')} then load only on demand"
+    return "then read only on demand"

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from claude_audit.domain.fix import MoveLines
 
-# A section goes to a file that a pointer names, or to a scoped rule. An import becomes a pointer.
-type MoveKind = Literal["file", "rule", "import"]
+# A section goes to a file that a pointer names, or to a scoped rule. A block goes to such a file, and the
+# rest of its section stays. An import becomes a pointer.
+type MoveKind = Literal["file", "rule", "block", "import"]
 # The share of requests in which a rule with these patterns would have been loaded, if the logs show it.
 type LoadedShare = Callable[[Sequence[str]], float | None]
 
@@ -33,7 +34,7 @@ class Move(Struct, frozen=True, kw_only=True):
 
     kind: MoveKind
     source: Path  # the start-up file whose tokens go
-    headings: tuple[str, ...]  # of the sections; for an import, the imported file's name
+    headings: tuple[str, ...]  # of the sections, or of a block's; for an import, the imported file's name
     tokens: int  # that no longer load at start
     edit: MoveLines
     pointer_tokens: int = 0
@@ -60,9 +61,14 @@ class MemoryPlan(Struct, frozen=True):
     moves: tuple[Move, ...] = ()
 
     @property
+    def moved(self) -> int:
+        """What the moves take off the first request."""
+        return sum(move.shrinks_by for move in self.moves)
+
+    @property
     def tokens_after(self) -> int:
         """What still loads at start after the moves."""
-        return max(0, self.tokens - sum(move.shrinks_by for move in self.moves))
+        return max(0, self.tokens - self.moved)
 
     @property
     def shortfall(self) -> int:

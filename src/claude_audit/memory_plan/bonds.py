@@ -7,9 +7,10 @@ from typing import NamedTuple
 from claude_audit.memory_plan import vocabulary
 from claude_audit.memory_plan.outline import Line, Outline, Section, each_section
 
-# A file with more numbered chapters than this numbers its topics, not the steps of a task.
+# A file with more numbered chapters than this, or with an overview among them, numbers its topics.
 LONGEST_PROCEDURE = 7
 
+_FENCE = re.compile(r"[\s>*+-]*(`{3,}|~{3,})")
 _OPENING_TAG = re.compile(r"\s*<([A-Za-z][\w:-]*)(?:\s[^<>]*)?(?<!/)>")
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w:-]*)>")
 _MARK = re.compile(r"\s*<!--\s*(?P<slash>/?)(?P<name>[\w-]*)")
@@ -29,11 +30,12 @@ class Bond(NamedTuple):
 
 
 class Bonds:
-    """Tagged and generated blocks, numbered sequences, and link definitions."""
+    """Fences, tagged and generated blocks, numbered sequences, and link definitions."""
 
     def __init__(self, outline: Outline) -> None:
         bonds = [
-            *_tagged_blocks(outline.lines),
+            *_fences(outline.lines),
+            *tagged_blocks(outline.lines),
             *_generated_blocks(outline.lines),
             *_continued_lists(outline.lines),
             *_link_definitions(outline.lines),
@@ -44,9 +46,13 @@ class Bonds:
 
     def allow(self, section: Section) -> bool:
         """Whether the section can leave the file without cutting into any of them."""
-        if section.start in self._tied_to_previous or section.end in self._tied_to_previous:
+        if self.is_tied(section.start) or self.is_tied(section.end):
             return False
         return self._fixed.isdisjoint(range(section.start, section.end))
+
+    def is_tied(self, number: int) -> bool:
+        """Whether a line has to stay with the one before it."""
+        return number in self._tied_to_previous
 
 
 def _lines_in(spans: Iterable[tuple[int, int]]) -> set[int]:
@@ -58,7 +64,22 @@ def _lines_in(spans: Iterable[tuple[int, int]]) -> set[int]:
     return lines
 
 
-def _tagged_blocks(lines: list[Line]) -> Iterator[Bond]:
+def _fences(lines: list[Line]) -> Iterator[Bond]:
+    """A fence that is never closed runs on for as long as the code does."""
+    marker = ""
+    for number, line in enumerate(lines):
+        if line.kind not in ("code", "blank"):
+            marker = ""
+        elif marker:
+            yield Bond(number - 1, number + 1)
+            if line.text.strip().startswith(marker) and not line.text.strip().strip(marker):
+                marker = ""
+        elif opening := _FENCE.match(line.text):
+            marker = opening[1]
+
+
+def tagged_blocks(lines: list[Line]) -> Iterator[Bond]:
+    """XML-like blocks, from the line of the opening tag to that of the closing one."""
     opened: dict[str, list[int]] = {}
     for number, line in enumerate(lines):
         if line.kind != "text":
@@ -111,7 +132,8 @@ def _numbered_sections(outline: Outline) -> Iterator[Bond]:
     chapters = outline.chapters
     yield from _sequence([section for section in chapters if _is_step(section)])
     numbered = [section for section in chapters if _is_numbered(section)]
-    if len(numbered) <= LONGEST_PROCEDURE:
+    has_overview = any(vocabulary.OVERVIEW_HEADING.search(section.heading) for section in numbered)
+    if len(numbered) <= LONGEST_PROCEDURE and not has_overview:
         yield from _sequence(numbered)
     for parent in each_section(chapters):
         yield from _sequence([part for part in parent.parts if _is_step(part) or _is_numbered(part)])

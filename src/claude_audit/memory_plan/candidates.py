@@ -1,4 +1,4 @@
-"""Finds all that could safely leave start-up: sections, and whole imported files."""
+"""Finds all that could safely leave start-up: sections, blocks within them, and whole imported files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,14 @@ from claude_audit.memory_plan.grading import (
     announces_rules,
     grade_section,
     grade_text,
+    is_fixture,
     is_log,
     is_order,
 )
 from claude_audit.memory_plan.outline import Line, Section, each_section
 from claude_audit.memory_plan.pages import Page
+from claude_audit.memory_plan.passages import conditional_bodies, reference_passages
+from claude_audit.memory_plan.topics import is_for_some_files, is_topic
 
 LONGEST_IMPORT_LINE = 160  # characters: a longer line says more than a pointer could
 SMALL_SECTION = 1_200  # characters
@@ -34,6 +37,11 @@ class Candidate(NamedTuple):
     grade: Grade
     imported: Page | None = None
     is_run: bool = False  # the section stands for several neighbours, which are its parts
+
+    @property
+    def is_block(self) -> bool:
+        """Whether it is some lines of a section, whose heading stays."""
+        return self.section.level == 0 and not self.imported
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -59,33 +67,54 @@ def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
     found = [*_import_line(page, pages), *_whole_rule(page)]
     if not _WRITTEN_FOR_PEOPLE.match(page.real.name):
         for level in page.outline.below_title:
-            found += _sections(page, level, under_rules=False)
+            found += _sections(page, level, above=())
+        found += _conditional_blocks(page)
     return [candidate for candidate in found if candidate.grade is not Grade.STAYS]
 
 
-def _sections(page: Page, sections: Sequence[Section], *, under_rules: bool) -> Iterator[Candidate]:
-    graded = [_graded(page, section, under_rules) for section in sections]
-    for candidate in [*_runs(graded), *graded, *_openings(page, sections, under_rules)]:
+def _sections(page: Page, sections: Sequence[Section], above: tuple[str, ...]) -> Iterator[Candidate]:
+    """`above` holds the headings that the sections stand under."""
+    graded = [Candidate(page, section, _grade(page, section, above)) for section in sections]
+    within = [candidate for section in sections for candidate in _in_own_text(page, section, above)]
+    for candidate in [*_runs(graded), *graded, *within]:
         if page.bonds.allow(candidate.section):
             yield candidate
     for section in sections:
-        yield from _sections(page, section.parts, under_rules=under_rules or announces_rules(section.heading))
+        yield from _sections(page, section.parts, (*above, section.heading))
 
 
-def _graded(page: Page, section: Section, under_rules: bool) -> Candidate:
-    if page.has_import_in(section):
-        return Candidate(page, section, Grade.STAYS)
-    grade = grade_section(section, page.outline.lines_in(section), under_rules=under_rules)
-    return Candidate(page, section, grade)
+def _grade(page: Page, section: Section, above: Sequence[str]) -> Grade:
+    lines = page.outline.lines_in(section)
+    if page.has_import_in(section) or is_fixture(section, lines):
+        return Grade.STAYS
+    grade = grade_section(section, lines, under_rules=any(map(announces_rules, above)))
+    return _by_reach(grade, section.heading, lines, above)
 
 
-def _openings(page: Page, sections: Sequence[Section], under_rules: bool) -> Iterator[Candidate]:
+def _by_reach(grade: Grade, heading: str, lines: Sequence[Line], above: Sequence[str] = ()) -> Grade:
+    """Orders keep a text at start-up only if they hold beyond its subject."""
+    if grade < Grade.GUIDANCE:
+        return grade
+    if is_topic(heading, lines, above):
+        return Grade.TOPIC
+    return Grade.GUIDANCE if is_for_some_files(heading, lines) else grade
+
+
+def _in_own_text(page: Page, section: Section, above: Sequence[str]) -> Iterator[Candidate]:
     """What stands above a first subheading. Prose there introduces the parts, and stays with them."""
-    for section in sections:
-        if section.parts:
-            opening = _graded(page, page.outline.opening(section), under_rules)
-            if opening.grade is Grade.REFERENCE:
-                yield opening
+    opening = page.outline.opening(section)
+    grade = _grade(page, opening, above)
+    if section.parts and grade is Grade.REFERENCE:
+        yield Candidate(page, opening, grade)
+    elif section.parts or grade > Grade.EVERYDAY:
+        for passage in reference_passages(page, opening, above):
+            yield Candidate(page, passage, Grade.EVERYDAY)
+
+
+def _conditional_blocks(page: Page) -> Iterator[Candidate]:
+    for body in conditional_bodies(page):
+        if not page.has_import_in(body):
+            yield Candidate(page, body, Grade.TOPIC)
 
 
 def _runs(neighbours: Sequence[Candidate]) -> Iterator[Candidate]:
@@ -100,7 +129,7 @@ def _joins_a_run(candidate: Candidate) -> bool:
     is_small = len(page.outline.sent_text(section)) < SMALL_SECTION
     is_bound = not page.bonds.allow(section)
     has_one_topic = page.file.kind == "rule" or page.file.depth > 0
-    return candidate.grade < Grade.GUIDANCE and (is_small or is_bound or has_one_topic)
+    return candidate.grade <= Grade.EVERYDAY and (is_small or is_bound or has_one_topic)
 
 
 def _joined(run: Sequence[Candidate]) -> Candidate:
@@ -149,6 +178,8 @@ def _grade_file(page: Page) -> Grade:
     if is_log(page.real.stem, lines):
         return Grade.REFERENCE
     headings = [section.heading for section in each_section(page.outline.sections)]
-    if any(map(announces_rules, [page.real.name.partition(".")[0], *headings])):
-        return Grade.STAYS
-    return grade_text(lines)
+    name = page.real.name.partition(".")[0]
+    has_rules = any(map(announces_rules, [name, *headings]))
+    grade = Grade.STAYS if has_rules else grade_text(lines)
+    title = page.outline.title
+    return _by_reach(grade, f"{name}: {title.heading}" if title else name, lines)

@@ -41,7 +41,7 @@ class Drafts:
         return self._to_file(candidate, docs)
 
     def _scope(self, candidate: Candidate) -> RuleScope | None:
-        if candidate.imported or candidate.is_run:
+        if candidate.imported or candidate.is_run or candidate.is_block:
             return None
         section = candidate.section
         lines = candidate.page.outline.lines_in(section)
@@ -56,19 +56,18 @@ class Drafts:
         return self._draft(candidate, "rule", target, header=header, scope=scope)
 
     def _to_file(self, candidate: Candidate, folder: Path) -> Move:
-        """The pointer is a heading, so that it is not read as a part of the section above it."""
-        section = candidate.section
         target = self._new_file(folder, candidate)
         name = self._targets.name_for(candidate.page.file, target)
-        topics = "; ".join(candidate.headings)
-        pointer = f"{'#' * section.level} {topics}: read `{name}` when relevant"
-        return self._draft(candidate, "file", target, pointer=pointer)
+        if candidate.is_block:
+            return self._draft(candidate, "block", target, pointer=_block_pointer(candidate, name))
+        return self._draft(candidate, "file", target, pointer=_section_pointer(candidate, name))
 
     def _stop_importing(self, candidate: Candidate, imported: Page, folder: Path) -> Move:
         """An edit can replace a line only by moving it, so the old line gets a file of its own."""
         target = self._targets.new_file(folder, f"{imported.file.path.stem} import")
         name = self._targets.name_for(candidate.page.file, imported.file.path)
-        pointer = f"- Read `{name}` when you need it."
+        when = "before you work on its subject" if candidate.grade is Grade.TOPIC else "when you need it"
+        pointer = f"- Read `{name}` {when}."
         return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
 
     def _new_file(self, folder: Path, candidate: Candidate) -> Path:
@@ -108,6 +107,19 @@ class Drafts:
             pointer_tokens=self._count(pointer or ""),
             scope=scope,
         )
+
+
+def _section_pointer(candidate: Candidate, name: str) -> str:
+    """It is a heading, so that it is not read as a part of the section above it."""
+    topics = "; ".join(candidate.headings)
+    when = "before you work on this" if candidate.grade is Grade.TOPIC else "when relevant"
+    return f"{'#' * candidate.section.level} {topics}: read `{name}` {when}"
+
+
+def _block_pointer(candidate: Candidate, name: str) -> str:
+    if candidate.grade is Grade.TOPIC:
+        return f"Read `{name}` first."
+    return f"More on this is in `{name}`."
 
 
 def _taken(setup: Setup) -> Iterator[Path]:

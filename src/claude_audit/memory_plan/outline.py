@@ -65,7 +65,13 @@ class Outline(NamedTuple):
 
     def opening(self, section: Section) -> Section:
         """A section up to its first subheading."""
-        return section._replace(end=_end_of_text(self.lines, section.parts[0].start), parts=())
+        if not section.parts:
+            return section
+        return self.trimmed(section._replace(end=section.parts[0].start, parts=()))
+
+    def trimmed(self, section: Section) -> Section:
+        """A section without the blank lines and comments at its end."""
+        return section._replace(end=_end_of_text(self.lines, section.end))
 
     def sent_text(self, section: Section) -> str:
         """What Claude Code sends of a section."""
@@ -88,6 +94,11 @@ def each_section(sections: Sequence[Section]) -> Iterator[Section]:
     for section in sections:
         yield section
         yield from each_section(section.parts)
+
+
+def length(lines: Sequence[Line]) -> int:
+    """The characters in some lines."""
+    return sum(len(line.text) for line in lines)
 
 
 def _starts_section(block: Block, texts: list[str]) -> bool:

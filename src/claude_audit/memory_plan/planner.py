@@ -46,6 +46,7 @@ class Planner:
             (Grade.REFERENCE, limits.aim),
             (Grade.DESCRIPTION, limits.aim),
             (Grade.EVERYDAY, limits.limit),
+            (Grade.TOPIC, limits.limit),
             (Grade.GUIDANCE, limits.limit),
         ):
             if tokens > goal:
@@ -83,7 +84,15 @@ def _add_until(chosen: list[_Option], ready: list[_Option], needed: float) -> li
     for option in sorted(ready, key=lambda option: -option.move.shrinks_by):
         if sum(taken.move.shrinks_by for taken in chosen) >= needed:
             break
-        if not any(taken.candidate.covers(option.candidate) for taken in chosen):
+        if _is_worth_taking(option, chosen):
             chosen = [taken for taken in chosen if not option.candidate.covers(taken.candidate)]
             chosen.append(option)
     return chosen
+
+
+def _is_worth_taking(option: _Option, chosen: list[_Option]) -> bool:
+    """Orders do not follow the reference around them out of the file for the sake of a few tokens."""
+    if any(taken.candidate.covers(option.candidate) for taken in chosen):
+        return False
+    covered = sum(taken.move.shrinks_by for taken in chosen if option.candidate.covers(taken.candidate))
+    return option.candidate.grade < Grade.TOPIC or option.move.shrinks_by - covered >= LEAST_SAVING

@@ -20,6 +20,7 @@ _FILE_TYPE = re.compile(r"\*(\.[a-z][a-z0-9]{0,9})\b")
 _CODE = re.compile(
     r"\.(?:[cm]?[jt]sx?|py|go|rs|rb|php|java|kt|cs|c|cc|cpp|swift|dart|exs?|scala|lua|vue|svelte|gd)$"
 )
+_OTHER_SOURCE = re.compile(r"\.(?:mdx?|rst|tex|sql|tf|ya?ml|s?css|html|sh|proto)$")
 _SHELL_FENCE = re.compile(r"\s*(?:```|~~~)\s*(?:bash|sh|shell|zsh|console|powershell)\b")
 
 
@@ -37,7 +38,7 @@ class Scopes:
             return self._if_narrow(file_types[0], lines)
         words = _WORD.findall(heading.lower())
         for folder in self._common_folders(lines):
-            if PurePosixPath(folder).name.lower() in words:
+            if PurePosixPath(folder).name.lower() in words and self._is_worked_in(folder):
                 return self._if_narrow(f"{folder}**", lines)
         return None
 
@@ -49,6 +50,11 @@ class Scopes:
             if naming >= LEAST_MENTIONS and naming > len(written) / 2:
                 return self._if_narrow(f"{folder}**", lines)
         return None
+
+    def _is_worked_in(self, folder: str) -> bool:
+        """Orders about a folder of data are for the code that uses it, so its rule would never load."""
+        inside = (path for path in self._tree.paths() if path.startswith(folder))
+        return any(_CODE.search(path) or _OTHER_SOURCE.search(path) for path in inside)
 
     def _if_narrow(self, pattern: str, lines: Sequence[Line]) -> RuleScope | None:
         if not self._file_counts[pattern] or _is_needed_beforehand(lines):

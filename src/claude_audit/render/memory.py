@@ -1,6 +1,7 @@
 """`claude-audit memory`: the import tree, tokens per section, and what to move where."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from claude_audit.checker import Context
@@ -16,6 +17,10 @@ HEADINGS: dict[Loading, str] = {
     "on-demand": "LOADS ON DEMAND",
     "never": "DOES NOT LOAD",
 }
+POINTER_ADVICE = (
+    "In place of what goes to docs/, leave a line that names the new file, without an @, "
+    "and says when to read it. `--format json` gives each such line."
+)
 BAR_WIDTH = 20
 MOST_SECTIONS = 40
 LEAST_TOKENS = 500  # without FILE, smaller files are not broken down
@@ -74,34 +79,56 @@ def _sections(size: FileSize) -> Table:
     return Table(["SECTION", "TOKENS", "SHARE", ""], rows, frozenset({1, 2}))
 
 
-def _plan(view: MemoryView) -> Iterator[str]:
+def _plan(view: MemoryView) -> Iterator[str | Table]:
     plan = view.plan
     if not plan.moves:
         yield "No section can move safely." if view.is_needed else "No section is worth moving."
         return
     if view.is_needed:
-        yield "The plan. Within a file, make the moves in this order, so that the line numbers hold:"
+        yield "The plan. Go down each table in order, so that the line numbers hold."
     else:
-        yield "Memory is well within its limits. This could still load on demand:"
-    for move in sorted(plan.moves, key=lambda move: (move.edit.path, -move.edit.first_line)):
-        yield _step(view.setup.place, move)
-    if any(move.kind == "file" for move in plan.moves):
-        yield "Where a section goes to docs/, leave a line that names its new file, without an @."
+        yield "Memory is well within its limits. This could still load on demand."
+    place = view.setup.place
+    in_order = sorted(plan.moves, key=lambda move: (move.edit.path, -move.edit.first_line))
+    for path, moves in groupby(in_order, lambda move: move.edit.path):
+        yield f"In {place.show(path)}:"
+        yield _steps(place, list(moves))
+    if any(move.kind in ("file", "block") for move in plan.moves):
+        yield POINTER_ADVICE
     yield f"At start: {plan.tokens:,} tokens now, {plan.tokens_after:,} after the moves."
 
 
-def _step(place: Place, move: Move) -> str:
+def _steps(place: Place, moves: list[Move]) -> Table:
+    rows = [[_lines(move), f"{move.tokens:,}", _what(place, move)] for move in moves]
+    notes = {index: _where_to(place, move) for index, move in enumerate(moves)}
+    return Table(["LINES", "TOKENS", "WHAT"], rows, frozenset({1}), notes)
+
+
+def _lines(move: Move) -> str:
     edit = move.edit
-    file = place.show(edit.path)
-    size = counted(move.tokens, "token")
+    if edit.first_line == edit.last_line:
+        return str(edit.first_line)
+    return f"{edit.first_line}-{edit.last_line}"
+
+
+def _what(place: Place, move: Move) -> str:
+    first, *others = move.headings
     if move.kind == "import":
-        source = place.show(move.source)
-        return f"Stop importing {source} ({size}): name it without the @ in {file}:{edit.first_line}."
-    headings = ", ".join(f'"{heading}"' for heading in move.headings)
-    step = f"Move {headings} ({size}, {file}:{edit.first_line}-{edit.last_line}) to {place.show(edit.to)}"
+        return f"the import of {place.show(move.source)}"
+    if move.kind == "block":
+        return f'a block under "{first}"' if first else "all between two tags"
+    if others:
+        return f'"{first}" and {counted(len(others), "section")} after it'
+    return f'"{first}"'
+
+
+def _where_to(place: Place, move: Move) -> str:
+    if move.kind == "import":
+        return "Name the file without the @"
+    step = f"Move to {place.show(move.edit.to)}"
     if move.scope:
-        return f'{step}, with paths: "{move.scope.pattern}" in its frontmatter.'
-    return f"{step}."
+        return f'{step}, with paths: "{move.scope.pattern}" in its frontmatter'
+    return step
 
 
 def _shortfalls(view: MemoryView) -> Iterator[str]:
