@@ -136,7 +136,9 @@ def _numbered_sections(outline: Outline) -> Iterator[Bond]:
     if len(numbered) <= LONGEST_PROCEDURE and not has_overview:
         yield from _sequence(numbered)
     for parent in each_section(chapters):
-        yield from _sequence([part for part in parent.parts if _is_step(part) or _is_numbered(part)])
+        yield from _sequence([part for part in parent.parts if _is_step(part)])
+        if not vocabulary.CATALOGUE_HEADING.search(parent.heading):
+            yield from _sequence([part for part in parent.parts if _is_step(part) or _is_numbered(part)])
 
 
 def _sequence(steps: Sequence[Section]) -> Iterator[Bond]:

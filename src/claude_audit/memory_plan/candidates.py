@@ -67,9 +67,18 @@ def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
     found = [*_import_line(page, pages), *_whole_rule(page)]
     if not _WRITTEN_FOR_PEOPLE.match(page.real.name):
         for level in page.outline.below_title:
-            found += _sections(page, level, above=())
+            found += _sections(page, level, above=_subject(page))
         found += _conditional_blocks(page)
     return [candidate for candidate in found if candidate.grade is not Grade.STAYS]
+
+
+def _subject(page: Page) -> tuple[str, ...]:
+    """A rule's or an import's name and title head all that is in it. Those of CLAUDE.md name the project."""
+    if _INSTRUCTIONS_FILE.match(page.real.name) or (page.file.kind != "rule" and page.file.depth == 0):
+        return ()
+    name = page.real.name.partition(".")[0]
+    title = page.outline.title
+    return (name, title.heading) if title else (name,)
 
 
 def _sections(page: Page, sections: Sequence[Section], above: tuple[str, ...]) -> Iterator[Candidate]:
@@ -181,5 +190,4 @@ def _grade_file(page: Page) -> Grade:
     name = page.real.name.partition(".")[0]
     has_rules = any(map(announces_rules, [name, *headings]))
     grade = Grade.STAYS if has_rules else grade_text(lines)
-    title = page.outline.title
-    return _by_reach(grade, f"{name}: {title.heading}" if title else name, lines)
+    return _by_reach(grade, ": ".join(_subject(page)), lines)

@@ -64,9 +64,10 @@ RULES_HEADING = _any_of(
     r"|gotchas|pitfalls|anti-patterns?|safety|security(?! (?:architecture|model))"
     r"|must|never|always|don'ts?|not to"
     r"|do not|commits?|git|branch\w*|pull requests?|done|role|identity|protocol"
-    r"|(?:skill|agent|model|task) routing|capabilities"
+    r"|(?:skill|agent|model|task) routing|capabilities|limits"
     r"|workflow|self-check|loading|philosophy|tdd|pinned|awareness|lessons|what to|when to|selection)\b",
     r"^\W*(?:[\w-]+ ){0,2}memory\W*$|(?<![a-z])TDD",
+    r"^\W*(?:before|after|decide)\b",
     r"マージ|(?:運用|開発|作業)フロー|[检檢]查?清[单單]|[开開][发發]流程",
     r"ルール|規約|規則|方針|原則|原则|制約|注意|禁止|チェックリスト|ブランチ|コミット|ワークフロー",
     r"规范|規範|规则|风格|風格|スタイル|記法|约定|約定|约束|准则|守则|要求|最佳实践|最佳實踐|职责|版本控制|工作流程|규칙",
@@ -114,10 +115,17 @@ PROCEDURE_HEADING = _any_of(r"workflow|checklist|ワークフロー|チェック
 # A task that comes up in most sessions.
 DAILY_TASK_HEADING = _any_of(r"\b(?:build|develop\w*|run\w*|commands?)\b|ビルド|构建")
 
-# One part of a program.
+# What is numbered under such a heading are items, not steps.
+CATALOGUE_HEADING = _any_of(
+    r"\b(?:architecture|components?(?: design)?|modules|features|services|endpoints|entities|tables)\W*$",
+    r"(?:一覧|コンポーネント|列表|组件|模块|komponenty|moduly)\W*$",
+)
+
+# One part of a program, or the record of how far it has come.
 PART_HEADING = _any_of(
     r"\w \W*(?:layer|engine|(?:sub)?system|pipeline|module|service|integration"
     r"|page|screen|feature|flow|schema)s?\b",
+    r"\b(?:status|progress|roadmap)\b",
     r"\w(?:機能|画面|連携|モジュール|模块|模組|系统|系統|页面)|\b(?:modul|vrstva|integrace|stránka)\b",
 )
 
@@ -133,6 +141,7 @@ OVERVIEW_HEADING = _any_of(
     r"^[\W\d]*(?:(?:project|repository|repo) )?"
     r"(?:overview|about|purpose|scope|summary|description|what (?:this|is|it))\b",
     r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|身份|总览|總覽|简介|簡介)",
+    r"^\W*(?:the )?(?:project|product)\W*$",
     r"přehled projektu|\bo projektu",
 )
 
