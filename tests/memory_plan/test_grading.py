@@ -85,7 +85,7 @@ def test_grades(heading, body, expected):
     [
         ("Names", TABLE, Grade.GUIDANCE),
         ("Examples", TABLE, Grade.EVERYDAY),
-        ("Names", "```python\nclass Order: pass\n```", Grade.EVERYDAY),
+        ("Names", "```python\n" + "class Order: pass\n" * 2 + "```", Grade.EVERYDAY),
         ("Names", "```bash\nscripts/validate.sh\n```", Grade.GUIDANCE),
     ],
 )

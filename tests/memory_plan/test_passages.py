@@ -58,10 +58,9 @@ def test_other_blocks_stay(shop, block):
     assert moved_text(shop, section("Store", f"{ORDER}\nText.\n\n{block}")) == []
 
 
-@pytest.mark.parametrize(("sentences", "moves"), [(4, 0), (5, 1)])
-def test_only_long_paragraphs_about_code_go(shop, sentences, moves):
-    paragraphs = f"{ACCOUNT * sentences}\n\n" * 8
-    assert len(moved_text(shop, section("Store", f"{ORDER}\n{paragraphs}"))) == moves
+@pytest.mark.parametrize(("label", "moves"), [("", 0), ("**The reader.** ", 1)])
+def test_prose_goes_only_with_a_label(shop, label, moves):
+    assert len(moved_text(shop, section("Store", f"{ORDER}\n{label}{ACCOUNT * 40}\n"))) == moves
 
 
 def test_among_rules_only_later_examples_go(shop):

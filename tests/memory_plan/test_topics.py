@@ -43,7 +43,6 @@ def test_the_heading_names_a_task_or_a_part(heading, above, expected):
         "Never push to main.",
         "Always use pnpm.",
         "NEVER skip the tag.",
-        "Secrets should stay out.",
         "本番には触らないでください",
         "Nikdy necommituj hesla.",
         "禁止直接推送",
@@ -51,6 +50,16 @@ def test_the_heading_names_a_task_or_a_part(heading, above, expected):
 )
 def test_an_order_for_all_work_keeps_a_task(order):
     assert not is_topic("Release", lines(order), [])
+
+
+def test_a_constraint_on_commits_keeps_a_part_but_not_a_task():
+    text = lines("The commit should be small.")
+    assert is_topic("Release", text, [])
+    assert not is_topic("Sync engine", text, [])
+
+
+def test_a_stressed_fact_is_no_ban():
+    assert is_topic("Sync engine", lines("It NEVER waits."), [])
 
 
 @pytest.mark.parametrize(

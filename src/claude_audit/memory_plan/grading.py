@@ -8,6 +8,7 @@ from claude_audit.memory_plan import vocabulary
 from claude_audit.memory_plan.outline import Line, Section, each_section, length
 
 # Shares of a text's characters.
+NEARLY_ALL = 0.8
 MOSTLY = 0.5
 TECHNICAL = 0.3
 FEW_CONSTRAINTS = 0.25
@@ -111,10 +112,10 @@ def is_mostly_structure(lines: Sequence[Line]) -> bool:
 
 
 def is_example(lines: Sequence[Line]) -> bool:
-    """Whether a text is mostly source code or a tree. Commands and templates are there to be followed."""
+    """Whether a text is nearly all source code or a tree. Commands and templates are there to be followed."""
     code = [line.text for line in lines if line.kind == "code"]
     is_shown = any(_SOURCE_FENCE.match(text) or _TREE_BRANCH.search(text) for text in code)
-    return is_shown and share(lines, _is_code) >= MOSTLY
+    return is_shown and share(lines, _is_code) >= NEARLY_ALL
 
 
 def _grade_by_form(lines: Sequence[Line], named_reference: bool) -> Grade:

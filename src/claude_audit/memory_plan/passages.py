@@ -21,7 +21,6 @@ from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
 
 LONGEST_LEAD_IN = 200  # characters, where no colon marks it
-SHORTEST_ACCOUNT = 300  # characters: a shorter paragraph beside orders may well be one, in other words
 
 _BULLET = re.compile(r"[-*+] ")
 _OPENS_STRUCTURE = re.compile(r"[-*+] |[0-9]+[.)] |\||```|~~~")
@@ -116,8 +115,7 @@ def _belong_together(first: Sequence[Line], second: Sequence[Line]) -> bool:
 
 def _can_go(page: Page, block: Section, among_rules: bool) -> bool:
     lines = page.outline.lines_in(block)
-    grade = grade_text(lines)
-    if page.has_import_in(block) or grade > Grade.EVERYDAY or has_standing_order(lines):
+    if page.has_import_in(block) or grade_text(lines) > Grade.EVERYDAY or has_standing_order(lines):
         return False
     if any(line.kind == "text" and _NUMBERED_OR_TAGGED.match(line.text) for line in lines):
         return False
@@ -126,8 +124,8 @@ def _can_go(page: Page, block: Section, among_rules: bool) -> bool:
         return False
     if among_rules:
         return is_example(lines)
-    is_account = grade is Grade.DESCRIPTION and length(lines) >= SHORTEST_ACCOUNT
-    return bool(label) or is_account or is_mostly_structure(lines)
+    # Plain prose beside orders is often more orders, in words that are not known as such.
+    return bool(label) or is_mostly_structure(lines)
 
 
 def _label(line: Line) -> str:

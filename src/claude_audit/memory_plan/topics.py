@@ -30,22 +30,33 @@ def is_topic(heading: str, lines: Sequence[Line], above: Sequence[str]) -> bool:
     `above` holds the headings that it stands under.
     """
     has_loud_ban = any(vocabulary.LOUD_BAN.search(line.text) for line in lines)
-    if has_loud_ban or has_standing_order(lines) or any(map(is_alarm, above)):
+    if has_loud_ban or any(map(is_alarm, above)):
         return False
-    said = list(sentences(lines))
     if _names_a_task(heading):
-        return share(said, is_order) <= FEW_ORDERS_IN_A_TASK
-    inner = [line.text for line in lines if line.kind == "heading"]
-    if any(map(announces_rules, [*above, heading, *inner])) or _is_wide(heading):
-        return False
-    if share(said, is_order) > FEW_ORDERS or share(said, is_constraint) > FEW_CONSTRAINTS:
-        return False
-    return _names_a_part(heading) or any(map(_holds_parts, above)) or _is_account_of_code(said)
+        return _is_mostly_steps(lines)
+    return _is_about_one_part(heading, lines, above)
 
 
 def is_for_some_files(heading: str, lines: Sequence[Line]) -> bool:
     """Whether a heading spells out the folder or the file type that its orders hold for."""
     return bool(_FOLDER_OR_TYPE.search(heading)) and not has_standing_order(lines)
+
+
+def _is_mostly_steps(lines: Sequence[Line]) -> bool:
+    """What must be so at some step is a part of the task, even if it is about a commit."""
+    said = list(sentences(lines))
+    orders = [sentence for sentence in said if is_order(sentence)]
+    return not has_standing_order(orders) and share(said, is_order) <= FEW_ORDERS_IN_A_TASK
+
+
+def _is_about_one_part(heading: str, lines: Sequence[Line], above: Sequence[str]) -> bool:
+    said = list(sentences(lines))
+    inner = [line.text for line in lines if line.kind == "heading"]
+    if any(map(announces_rules, [*above, heading, *inner])) or _is_wide(heading) or has_standing_order(lines):
+        return False
+    if share(said, is_order) > FEW_ORDERS or share(said, is_constraint) > FEW_CONSTRAINTS:
+        return False
+    return _names_a_part(heading) or any(map(_holds_parts, above)) or _is_account_of_code(said)
 
 
 def _names_a_task(heading: str) -> bool:

@@ -22,7 +22,10 @@ LOUD_ORDER = _any_of(
 )
 
 # A stressed ban. It guards against what Claude might do without reading up first.
-LOUD_BAN = _any_of(r"(?-i:\b(?:NEVER|FORBIDDEN|DO NOT|DON'T|NIKDY)\b)", r"絶対|厳禁|严禁|嚴禁|切勿|⛔|🚫")
+LOUD_BAN = _any_of(
+    rf"(?:{_SENTENCE_START}|\b(?:you|must|should|and|but) )(?-i:NEVER)\b",
+    r"(?-i:\b(?:FORBIDDEN|DO NOT|DON'T|NIKDY)\b)|絶対|厳禁|严禁|嚴禁|切勿|⛔|🚫",
+)
 
 # An order to the reader, in running text.
 ORDER = _any_of(
@@ -31,11 +34,12 @@ ORDER = _any_of(
     r"\b(?:every|all|any|each) (?:new )?(?:code|change|commit|PR|pull request|task|feature|file)s? must\b",
     r"^\s*[-*] \[ \]|🚨",
     r"\b(?:on|at) (?:session start|the start of (?:a|each|every))|\b(?:every|each|once per) session\b",
-    r"\bbefore (?:modifying|editing|changing|touching)\b",
+    r"\bbefore (?:modifying|editing|changing|touching)\b|^\W*before [^,]{3,60}, (?:read|run|check|consult)",
     r"\bapplies to all\b|\bwhenever you\b|\brequired (?:on|for|in) (?:every|all)\b",
     r"\b(?:when|if|whenever) the user (?:says|asks|wants|requests)\b|\band follow (?:it|them)\b",
     r"(?-i:\bIMPORTANT\b)",
-    r"(?<!参照)してください|禁止|しないこと|ないでください|てはいけ|てはなら|すること(?:[。*]|$)",  # Japanese
+    r"(?<!参照)してください|禁止|しないこと|使わない|ないでください",  # Japanese
+    r"てはいけ|てはなら|すること(?:[。*]|$)",
     r"不要(?![なでだにと。）)]|$)|不得|不允许|不允許|永远不|永遠不|始终|始終|一律",  # Chinese
     r"\b(?:nikdy|vždy|vždycky|nesmí\w*|musíš|zakázán\w*)\b",  # Czech
     r"\b(?:niemals|verboten|jamais|toujours|nunca|siempre|sempre|никогда|всегда|asla|mutlaka)\b",
@@ -64,11 +68,11 @@ RULES_HEADING = _any_of(
     r"|gotchas|pitfalls|anti-patterns?|safety|security(?! (?:architecture|model))"
     r"|must|never|always|don'ts?|not to"
     r"|do not|commits?|git|branch\w*|pull requests?|done|role|identity|protocol"
-    r"|(?:skill|agent|model|task) routing|capabilities|limits"
-    r"|workflow|self-check|loading|philosophy|tdd|pinned|awareness|lessons|what to|when to|selection)\b",
-    r"^\W*(?:[\w-]+ ){0,2}memory\W*$|(?<![a-z])TDD",
+    r"|(?:skill|agent|model|task) routing|capabilities|limits|contract"
+    r"|workflow|self-check|loading|philosophy|pinned|awareness|lessons|what to|when to|selection)\b",
+    r"^\W*(?:[\w-]+ ){0,2}memory\W*$|(?<![a-z])[TB]DD",
     r"^\W*(?:before|after|decide)\b",
-    r"マージ|(?:運用|開発|作業)フロー|[检檢]查?清[单單]|[开開][发發]流程",
+    r"マージ|慣例|タイミング|(?:運用|開発|作業)フロー|[检檢]查?清[单單]|[开開][发發]流程",
     r"ルール|規約|規則|方針|原則|原则|制約|注意|禁止|チェックリスト|ブランチ|コミット|ワークフロー",
     r"规范|規範|规则|风格|風格|スタイル|記法|约定|約定|约束|准则|守则|要求|最佳实践|最佳實踐|职责|版本控制|工作流程|규칙",
     r"pravid|konvenc|zásad|pokyn",
@@ -139,7 +143,7 @@ WIDE_HEADING = _any_of(
 # What says what the project is. It stays, as the title does.
 OVERVIEW_HEADING = _any_of(
     r"^[\W\d]*(?:(?:project|repository|repo) )?"
-    r"(?:overview|about|purpose|scope|summary|description|what (?:this|is|it))\b",
+    r"(?:overview|about|purpose|scope|summary|description|context|what (?:this|is|it|we))\b",
     r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|身份|总览|總覽|简介|簡介)",
     r"^\W*(?:the )?(?:project|product)\W*$",
     r"přehled projektu|\bo projektu",
