@@ -41,7 +41,8 @@ def flagged(machine, rule, *arguments, **env):
 
 
 def _findings(machine, rule, arguments, env):
-    without_crontab = () if env else ("--home", machine.home)  # which saves a process
+    # Another home comes with no shell and no crontab, which saves a process.
+    without_crontab = () if env or "--scope" in arguments else ("--home", machine.home)
     return machine.findings(rule, "--only", rule, *without_crontab, *arguments, **env)
 
 

@@ -181,6 +181,23 @@ def test_a_plugins_stop_hook_until_the_plugin_is_off(machine):
     follow(machine, RULE)
 
 
+def test_a_plugin_among_the_skills_is_turned_off_by_its_own_name(machine):
+    folder = "~/.claude/skills/folder"
+    machine.write(
+        {
+            f"{folder}/.claude-plugin/plugin.json": {"name": "notes"},
+            f"{folder}/hooks/hooks.json": hooks("Stop", "exit 2"),
+        }
+    )
+    follow(machine.log(blocked("exit 2")), RULE)
+
+
+def test_a_hook_that_is_blamed_gets_no_second_row(machine):
+    machine.write({USER: hooks("Stop", type="prompt", prompt="Done?")}).log(blocked("Done?"))
+    (row,) = flagged(machine, RULE)
+    assert row["fix"] == f"Make the Stop hook {USER}:6 {ONLY_WITH_WORK}"
+
+
 def test_a_plugin_that_policy_turns_on(machine):
     (row,) = flagged(looping_plugin(machine, MANAGED), RULE)
     assert row["fix"].startswith(f"Ask your administrator to set recall@shop to false in {MANAGED}:3")

@@ -47,6 +47,14 @@ def test_the_table_fits_and_cuts_no_path(columns):
     assert len({cell_len(found[1]) for found in severities if found}) == 1
 
 
+def test_a_path_that_is_too_long_for_its_column_stands_below():
+    path = "a/" * 25
+    assert table_lines([Row("Large", Severity.RED, path, "–")], Screen(60))[1:] == [
+        "Large    RED       ↓                                    –",
+        f"  {path}",
+    ]
+
+
 def test_colour_marks_the_headers_the_severity_and_the_fix():
     header, row, fix = table_lines([ROW], Screen(110, colour=True))
     assert header.count("\x1b[1m") == 4

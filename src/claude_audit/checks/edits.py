@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from claude_audit.checker import Context, Fix, Origin, RemoveKey, SetKey, Sourced
+from claude_audit.claude_code.plugins import SKILLS_MARKETPLACE
 from claude_audit.claude_code.settings import TTL_CHOICES, Setting
 from claude_audit.claude_code.variables import Variable
 from claude_audit.domain.fix import Value
@@ -54,11 +55,11 @@ def ttl_fix(ctx: Context, ttl: str, *, subagents: bool = False) -> Fix:
 
 def plugin_off_fix(ctx: Context, plugin_id: str) -> Fix:
     """Turns a plugin off where it is turned on. Its own files are not the user's to edit."""
-    enabled_by = next(plugin.enabled_by for plugin in ctx.setup.plugins if plugin.id == plugin_id)
-    if enabled_by.is_chosen:
-        fix = _changed(ctx, enabled_by, False)
-    else:
-        key = (Setting.ENABLED_PLUGINS.value, plugin_id)
+    plugin = next(plugin for plugin in ctx.setup.plugins if plugin.id == plugin_id)
+    if plugin.enabled_by.is_chosen:
+        fix = _changed(ctx, plugin.enabled_by, False)
+    else:  # one among the skills is on by default, and goes by its manifest's name
+        key = (Setting.ENABLED_PLUGINS.value, f"{plugin.name}@{SKILLS_MARKETPLACE}")
         fix = Fix(edits=(SetKey(path=ctx.setup.place.user_settings, key=key, value=False),))
     return replace(fix, trade_off="you lose the plugin")
 
