@@ -151,7 +151,32 @@ def chatty_monitor(machine):
     machine.log(log)
 
 
+def microcompaction(machine):
+    """The client trims old tool results, which changes the history."""
+    log = work(Log(ttl="1h", prefix=55_000), turns=1)
+    for _ in range(6):
+        work(log.add("system", subtype="microcompact_boundary").lose_cache(), turns=1)
+    machine.log(log)
+
+
+def forks(machine):
+    """Each fork carries the whole conversation."""
+    log = work(Log(ttl="1h").reply().reply(90_000), turns=1)
+    for _ in range(8):
+        log.agent("fork", prefix=115_000).repeat(6)
+    machine.log(log)
+
+
+def key_helper(machine):
+    """A helper that was set up for a script wins over the login."""
+    account = {"oauthAccount": {"organizationType": "claude_pro"}}
+    machine.log(work(Log())).write({SETTINGS: {"apiKeyHelper": "~/key.sh"}, "~/.claude.json": account})
+
+
 FINAL_LINES = {
+    microcompaction: r"Microcompaction trimmed the history and lost the cache 6 times",
+    forks: r"instead of forks",
+    key_helper: r'remove "apiKeyHelper".*Pro subscription',
     resent_rules: r"each rule once.*such as \.claude/rules/r0\.md were sent 330 times",
     edited_file_notices: r"rewriting files such as schema\.json",
     recursive_agents: r"MAX_SUBAGENT_SPAWN_DEPTH.*12 nested agents",
@@ -176,6 +201,69 @@ def test_the_final_line_names_the_cause(machine, report):
     assert re.search(FINAL_LINES[report], final_line), final_line
 
 
-def test_ordinary_work_is_not_flagged(machine):
-    machine.log(*(work(Log(f"s{n}", start=START + n * 86_400, ttl="1h")) for n in range(4)))
+def days_of_work(**options):
+    return [work(Log(f"s{n}", start=START + n * 86_400, ttl="1h", **options)) for n in range(4)]
+
+
+def ordinary_work(machine):
+    machine.log(*days_of_work())
+
+
+def a_front_end(machine):
+    """The person works through the SDK, in many sessions at once, beside a terminal."""
+    tabs = (work(Log(f"t{n}", start=START + 60 * n, ttl="1h", entrypoint="sdk-ts")) for n in range(12))
+    hook = {"type": "command", "command": "~/ring.sh"}
+    machine.write({SETTINGS: {"hooks": {"Stop": [{"hooks": [hook]}]}}, "~/ring.sh": "#!/bin/sh\ndate\n"})
+    machine.log(*days_of_work(), *tabs)
+
+
+def busy_teammates(machine):
+    log = Log(ttl="1h")
+    for _ in range(25):
+        log.prompt('<teammate-message teammate_id="a">Please review.</teammate-message>').repeat(
+            2, 300, tool=EDIT
+        )
+    machine.log(log)
+
+
+def useful_notices(machine):
+    """Claude acts on each notice of a background task."""
+    log = Log(ttl="1h")
+    for _ in range(25):
+        log.prompt("<task-notification>failed</task-notification>").reply(300, tool=EDIT).reply(100)
+    machine.log(log)
+
+
+def a_stop_hook_that_blocked_once(machine):
+    logs = days_of_work()
+    logs[-1].prompt("Stop hook feedback:\nThe tests fail.", isMeta=True).reply(200)
+    hook = {"type": "command", "command": "npm test || exit 2"}
+    machine.log(*logs).write({SETTINGS: {"hooks": {"Stop": [{"hooks": [hook]}]}}})
+
+
+def one_short_fork(machine):
+    logs = days_of_work()
+    logs[0].agent("fork", prefix=15_000).reply()
+    machine.log(*logs)
+
+
+def desktop_servers(machine):
+    """Desktop adds servers of its own, which the user can neither remove nor call."""
+    machine.log(*(log.tools(ccd_session=3).reply() for log in days_of_work()))
+
+
+INNOCENTS = [
+    ordinary_work,
+    a_front_end,
+    busy_teammates,
+    useful_notices,
+    a_stop_hook_that_blocked_once,
+    one_short_fork,
+    desktop_servers,
+]
+
+
+@pytest.mark.parametrize("work_done", INNOCENTS, ids=lambda work_done: work_done.__name__)
+def test_innocent_work_is_not_flagged(machine, work_done):
+    work_done(machine)
     assert machine.report()["highest_leverage"]["text"] == "Nothing to fix."
