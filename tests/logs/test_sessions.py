@@ -48,6 +48,12 @@ def test_a_workflows_agents_carry_its_name(machine):
     assert (chain.workflow_run, chain.workflow_name) == ("wf_1", "review")
 
 
+def test_a_compaction_that_is_logged_as_a_subagent_is_none(machine):
+    log = Log().reply()
+    log.agents["agent-acompact-1f"] = (Log("c", isSidechain=True).reply(), None)
+    assert [chain.kind for chain in read(machine, log).chains] == ["main", "compaction calls"]
+
+
 def test_a_folder_named_subagents_above_the_logs_changes_nothing(machine):
     machine.write({"subagents/logs/a.jsonl": Log("a").reply(), "subagents/logs/b.jsonl": Log("b").reply()})
     sessions = sessions_in(machine.cwd)

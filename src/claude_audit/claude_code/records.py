@@ -8,6 +8,7 @@ Count = Annotated[int, Meta(ge=0, le=2**40)] | None
 EMPTY = Raw()
 
 SYNTHETIC_MODEL = "<synthetic>"  # an error or a notice in the shape of a reply
+COMPACTION_AGENT = "acompact-"  # some clients log a compaction as a subagent whose id starts so
 HEADLESS_ENTRY_POINT = "sdk"  # sdk-cli, sdk-ts, sdk-py
 
 # How the prompts that nobody typed begin.

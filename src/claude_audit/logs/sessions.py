@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from claude_audit.claude_code.records import HEADLESS_ENTRY_POINT, AgentMeta, Envelope
+from claude_audit.claude_code.records import COMPACTION_AGENT, HEADLESS_ENTRY_POINT, AgentMeta, Envelope
 from claude_audit.domain.logs import Chain, Session, Skipped
 from claude_audit.formats.loose import typed
 from claude_audit.logs.find import BOM, SessionFiles, envelope_of
@@ -93,6 +93,8 @@ def _described(chain: Chain, path: str, workflow_names: dict[str, str]) -> Chain
     """A subagent's chain, with what its folder and its .meta.json say."""
     if chain.kind != "subagent":
         return chain
+    if (chain.agent_id or "").startswith(COMPACTION_AGENT):
+        return Chain("compaction calls", chain.requests)
     meta = _meta(path)
     depth = typed(int, meta.spawn_depth) or (2 if meta.parent_agent_id else 1)
     run = _WORKFLOW_RUN.search(path)
