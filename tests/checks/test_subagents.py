@@ -83,6 +83,15 @@ def test_the_variable_moves_agents_that_name_no_model(machine, kind):
     follow(machine, RULE)
 
 
+def test_a_kind_that_only_the_logs_show_goes_by_its_newest_run_or_the_variable(machine):
+    log = ran("workflow-subagent")
+    log.time += 60
+    flat(log.agent("workflow-subagent"), 1, model=SONNET)
+    assert rows(machine.log(log), RULE)["workflow-subagent"]["finding"].endswith(f"runs on {SONNET}")
+    row = rows(machine, RULE, CLAUDE_CODE_SUBAGENT_MODEL="claude-haiku-4-5")["workflow-subagent"]
+    assert row["finding"].endswith("runs on claude-haiku-4-5")
+
+
 def test_on_an_older_client_the_variable_would_move_cheaper_agents_up(machine):
     (row,) = flagged(machine.log(ran("general-purpose")), RULE, "--claude-version", "2.1.250")
     assert row["fix"] == f"Update Claude Code to 2.1.251 or later, then {SHARED}"

@@ -95,6 +95,13 @@ def test_a_hook_that_is_now_guarded_answers_only_for_first_blocks(machine):
     assert row["fix"] == f"Make the Stop hook ~/loop.sh {ONLY_WITH_WORK}"
 
 
+def test_a_forced_turn_counts_once_however_many_requests_it_takes(machine):
+    log = person().prompt("Stop hook feedback:\nagain", isMeta=True)
+    machine.write({USER: hooks("Stop", "grep -q stop_hook_active || exit 2")}).log(turn(turn(log)))
+    (row,) = flagged(machine, RULE)
+    assert (row["finding"].endswith("forced 1 extra turn"), money(row)[0]) == (True, 0.5)
+
+
 def test_a_hook_that_is_gone_leaves_no_blame_on_its_neighbour(machine):
     row = rows(machine.write({USER: hooks("Stop", "date")}).log(blocked()), RULE)["Stop"]
     assert words(row) == (
