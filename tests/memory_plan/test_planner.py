@@ -24,6 +24,8 @@ def test_it_takes_the_largest_sections_and_no_more_than_it_needs(shop):
     text = page(section("Small", table(12)), section("Large", table(60)), section("Middle", table(40)))
     shop.write({"CLAUDE.md": text})
     assert moved(shop) == [["Large"], ["Middle"]]
+    words = 'Move "Large" and "Middle" from CLAUDE.md to files in .claude/docs, and name each in its place'
+    assert shop.flagged(RULE)[0]["fix"].startswith(words)
     predicted = shop.report("memory")["tokens_after_moves"]
     after = follow(shop, RULE)
     assert after["setup"]["memory"][0]["tokens"] == pytest.approx(predicted, abs=2)
@@ -224,6 +226,13 @@ def test_the_total_takes_moves_across_files(machine):
     (finding,) = machine.flagged("memory-total-size")
     assert finding["fix"].startswith('Move "Parts" and 1 more section out of a.md and b.md, as')
     follow(machine, "memory-total-size")
+
+
+@pytest.mark.parametrize(("total_limit", "same"), [(400, True), (399, False)])
+def test_the_total_shares_the_fix_of_a_file_if_that_is_enough(machine, total_limit, same):
+    machine.write({"CLAUDE.md": page("- Never guess.\n" * 150, section("Parts"))})
+    machine.write(limits(memory_file_size=400, memory_total_size=total_limit))
+    assert (machine.flagged(RULE)[0]["fix"] == machine.flagged("memory-total-size")[0]["fix"]) is same
 
 
 def test_a_plan_that_stays_in_the_amber_band_says_so(shop):

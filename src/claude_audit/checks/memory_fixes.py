@@ -54,11 +54,11 @@ class MemoryFixes:
         setup = self._ctx.setup
         largest = max(setup.startup_memory, key=lambda file: setup.count(file.text))
         plan = self.total_plan(limits)
-        if not _makes_a_dent(plan):
-            return self._shortening(largest, plan)
-        if not plan.shortfall and plan.moves == self.planner.plan([largest], self._file_limits).moves:
+        own = self.planner.plan([largest], self._file_limits)
+        is_enough = plan.shortfall <= own.shortfall
+        if plan.moves and plan.moves == own.moves and is_enough:
             return self.for_file(largest)
-        return self._moving(plan)
+        return self._moving(plan) if _makes_a_dent(plan) else self._shortening(largest, plan)
 
     def _moving(self, plan: MemoryPlan) -> Fix:
         files = {file.path: file for file in self._ctx.setup.startup_memory}
@@ -90,6 +90,10 @@ class MemoryFixes:
     def _plan_words(self, moves: Sequence[Move]) -> str:
         if len(moves) == 1:
             return _move_words(self._ctx, moves[0])
+        if _is_quickly_said(moves):
+            source = self._ctx.where(moves[0].source)
+            folder = self._ctx.where(moves[0].edit.to.parent)
+            return f"Move {_what_moves(moves)} from {source} to files in {folder}, and name each in its place"
         imports = [self._ctx.where(move.source) for move in moves if move.kind == "import"]
         parts = [move for move in moves if move.kind != "import"]
         steps = []
@@ -104,6 +108,13 @@ class MemoryFixes:
 def _makes_a_dent(plan: MemoryPlan) -> bool:
     """Moves that leave most of the excess standing are not the fix."""
     return bool(plan.moves) and plan.moved >= LEAST_DENT * (plan.tokens - plan.limits.limit)
+
+
+def _is_quickly_said(moves: Sequence[Move]) -> bool:
+    """Whether a sentence can name every section, and all go the same way."""
+    headings = [heading for move in moves for heading in move.headings]
+    go_together = all(move.kind == "file" and move.source == moves[0].source for move in moves)
+    return go_together and len(set(headings)) == len(headings) <= MOST_NAMED
 
 
 def _move_words(ctx: Context, move: Move) -> str:

@@ -22,6 +22,7 @@ from claude_audit.memory_plan.topics import is_for_some_files, is_topic
 LONGEST_IMPORT_LINE = 160  # characters: a longer line says more than a pointer could
 SMALL_SECTION = 1_200  # characters
 LONGEST_RUN = 8  # sections: the pointer names them all
+MOST_BLOCKS = 200  # in one file: nobody would follow a longer plan
 PROSE_SUFFIXES = (".md", ".txt", ".text", ".rst", ".adoc", ".asciidoc", ".org")
 
 _INSTRUCTIONS_FILE = re.compile(r"(?:CLAUDE|AGENTS)\.", re.IGNORECASE)
@@ -69,7 +70,9 @@ def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
         for level in page.outline.below_title:
             found += _sections(page, level, above=_subject(page))
         found += _conditional_blocks(page)
-    return [candidate for candidate in found if candidate.grade is not Grade.STAYS]
+    movable = [candidate for candidate in found if candidate.grade is not Grade.STAYS]
+    blocks = [candidate for candidate in movable if candidate.is_block]
+    return [candidate for candidate in movable if not candidate.is_block] + blocks[:MOST_BLOCKS]
 
 
 def _subject(page: Page) -> tuple[str, ...]:

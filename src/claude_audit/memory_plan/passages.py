@@ -21,6 +21,7 @@ from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
 
 LONGEST_LEAD_IN = 200  # characters, where no colon marks it
+SHORTEST_PASSAGE = 150  # characters: a shorter one saves too little to be worth counting
 
 _BULLET = re.compile(r"[-*+] ")
 _OPENS_STRUCTURE = re.compile(r"[-*+] |[0-9]+[.)] |\||```|~~~")
@@ -46,8 +47,9 @@ def reference_passages(page: Page, opening: Section, above: Sequence[str]) -> It
         blocks = blocks[1:]  # the first one states the rule, even if it does so in code
     for can_go, group in groupby(blocks, lambda block: _can_go(page, block, among_rules)):
         run = list(group)
-        if can_go:
-            yield run[0]._replace(end=run[-1].end)
+        passage = run[0]._replace(end=run[-1].end)
+        if can_go and length(page.outline.lines_in(passage)) >= SHORTEST_PASSAGE:
+            yield passage
 
 
 def conditional_bodies(page: Page) -> Iterator[Section]:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Targets:
     def __init__(self, place: Place, taken: Iterable[Path]) -> None:
         self._place = place
         self._taken = {_comparable(path) for path in taken}
+        self._numbers: dict[Path, Iterator[int]] = {}  # each name goes on from its last number
 
     def owner(self, file: MemoryFile) -> Path | None:
         """The folder whose sessions load a file, if the file is that folder's own."""
@@ -60,7 +61,8 @@ class Targets:
     def new_file(self, folder: Path, heading: str) -> Path:
         """A free name in `folder`, made from a heading."""
         stem = _file_stem(heading)
-        candidates = (folder / _numbered(stem, number) for number in count(1))
+        numbers = self._numbers.setdefault(folder / stem, count(1))
+        candidates = (folder / _numbered(stem, number) for number in numbers)
         path = next(path for path in candidates if _comparable(path) not in self._taken)
         self._taken.add(_comparable(path))
         return path
