@@ -55,8 +55,6 @@ RED = Severity.RED
 AMBER = Severity.AMBER
 GREEN = Severity.GREEN
 
-DROPPED_FILE = "Claude Code ignores this whole file"  # how the cause of such a problem begins
-
 
 class Context(Struct, frozen=True, kw_only=True):
     """All that a check may look at."""
@@ -176,7 +174,7 @@ class Context(Struct, frozen=True, kw_only=True):
         """An edit does nothing in a file that Claude Code drops, and is unsafe in one that was not read."""
         edited = {edit.path for edit in fix.edits if not isinstance(edit, MoveLines)}
         for problem in self.setup.problems:
-            if problem.origin.path in edited and (problem.unread or problem.cause.startswith(DROPPED_FILE)):
+            if problem.origin.path in edited and (problem.unread or problem.dropped):
                 steps = steps_words(fix, self.setup.place)
                 return replace(fix, edits=(), action=f"Repair {self.where(problem.origin)}, and {steps}")
         return fix

@@ -57,7 +57,7 @@ def test_long_breaks(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "The cache expired during 3 breaks",
-        "median break 2 h, TTL 5m; most in session s1",
+        "median break 2 h, TTL 5m; worst in session s1",
     )
     assert money(row)[:2] == (1.44, "measured")
 
@@ -133,7 +133,7 @@ CAUSES = {
 def test_each_cause_has_its_words(machine, cause):
     log, text, fix = CAUSES[cause]
     (row,) = flagged(machine.log(log), RULE)
-    assert words(row) == ("RED", text, "300,000 tokens rewritten; most in session s1", fix)
+    assert words(row) == ("RED", text, "300,000 tokens rewritten; worst in session s1", fix)
     assert money(row) == (1.44, "measured", 1.44, "upper-bound")
     assert row["subject"] == cause.replace("microcompaction", "history")
 
@@ -157,7 +157,7 @@ def test_an_older_client_is_told_to_update_first(machine, cause, fix):
 
 def test_unexplained_losses_on_one_older_version(machine):
     (row,) = flagged(machine.log(lost(times=4, version="2.1.300")), RULE)
-    assert row["evidence"] == "400,000 tokens rewritten, all on Claude Code 2.1.300; most in session s1"
+    assert row["evidence"] == "400,000 tokens rewritten, all on Claude Code 2.1.300; worst in session s1"
     assert row["fix"] == "Update Claude Code"
 
 
@@ -183,7 +183,7 @@ def test_a_bug_of_old_clients(machine):
     assert words(row) == (
         "RED",
         "A bug in the client lost the cache 3 times",
-        "versions before 2.1.89; most in session s1",
+        "versions before 2.1.89; worst in session s1",
         "Update Claude Code to 2.1.89 or later",
     )
     (row,) = rows(machine, RULE, "--claude-version", "2.1.89").values()
@@ -208,7 +208,7 @@ def test_a_cache_that_is_written_and_never_read(machine, settings, fix):
 def test_the_attribution_header(machine):
     machine.write({USER: GATEWAY}).log(never_read(version="2.1.180"))
     (row,) = flagged(machine, RULE)
-    assert row["evidence"] == "Claude Code 2.1.180 behind a gateway; most in session s1"
+    assert row["evidence"] == "Claude Code 2.1.180 behind a gateway; worst in session s1"
     assert row["fix"] == f'Set "CLAUDE_CODE_ATTRIBUTION_HEADER": "0" under "env" in {USER}'
     assert money(row) == (2.4, "measured", 2.4, "counted")
     (row,) = rows(machine, RULE, *OLD).values()
@@ -249,7 +249,7 @@ def test_compaction_that_thrashes(machine, files, fix):
     assert words(row)[:3] == (
         "RED",
         "Compaction ran 4 times, every 3 requests",
-        "sessions start at 100,003 tokens; most in session s1",
+        "sessions start at 100,003 tokens; worst in session s1",
     )
     assert (row["fix"][: len(fix)], money(row)) == (fix, (1.92, "measured", 1.92, "upper-bound"))
 

@@ -28,7 +28,7 @@ def test_nested_agents(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "Agents started 11 nested agents of their own",
-        "down to depth 2; most in session s1",
+        "down to depth 2; worst in session s1",
     )
     assert money(row)[:2] == (1.1, "measured")
 
@@ -62,7 +62,7 @@ def test_a_workflow_is_not_cured_by_advice(machine):
     assert words(row)[:3] == (
         "RED",
         "The workflow wf_1 ran 16 agents",
-        f"1 run on {OPUS}; most in session s1",
+        f"1 run on {OPUS}; worst in session s1",
     )
     assert row["fix"].startswith(
         f'Set "workflowSizeGuideline": "small" in {USER} (advice to Claude, and no cap'
@@ -84,7 +84,7 @@ def test_a_burst(machine):
     assert words(rows(machine.log(log), RULE)["bursts"]) == (
         "RED",
         "17 agents were started in 1 burst",
-        "up to 17 at a time, mostly fork; most in session s1",
+        "up to 17 at a time, mostly fork; worst in session s1",
         "Tell Claude how many fork agents to use, and give each several items of the work",
     )
 

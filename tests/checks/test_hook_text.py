@@ -24,7 +24,7 @@ def test_text_on_each_prompt(machine, share, severity):
     assert words(found)[:3] == (
         severity,
         "Hooks add text to the context",
-        f"{EVENT} $1.25; most in session s1",
+        f"{EVENT} $1.25; worst in session s1",
     )
     assert (money(found)[:2], place(machine, found)) == ((1.25, "measured"), (USER, 10))
 
@@ -32,7 +32,7 @@ def test_text_on_each_prompt(machine, share, severity):
 def test_the_fix_is_for_the_dearest_event(machine):
     machine.write(SCRIPT | {USER: hooks(EVENT, "~/notes.sh")})
     found = row(machine.log(injected(log=injected("PostToolUse", tokens=10_000))))
-    assert found["evidence"] == f"{EVENT} $1.25 and PostToolUse $0.05; most in session s1"
+    assert found["evidence"] == f"{EVENT} $1.25 and PostToolUse $0.05; worst in session s1"
     assert (
         found["fix"]
         == f"Make the {EVENT} hook (~/notes.sh) print only what is new, and nothing when nothing is"

@@ -27,7 +27,7 @@ def test_a_file(machine, share, severity):
     for row in found:
         assert words(row)[1:] == (
             "big.py was read once",
-            "250,000 tokens; most in session s1",
+            "250,000 tokens; worst in session s1",
             "Split big.py, or tell Claude to search it and read only the lines that it needs",
         )
         assert money(row) == (1.25, "measured", 1.25, "upper-bound")
@@ -79,7 +79,7 @@ def test_rules_that_are_sent_again_and_again(machine):
         "memory",
         "Rules and nested memory files such as b.md were sent 7 times",
     )
-    assert row["evidence"] == "20,000 tokens each; most in session s1"
+    assert row["evidence"] == "20,000 tokens each; worst in session s1"
 
 
 @pytest.mark.parametrize(

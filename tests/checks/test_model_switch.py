@@ -48,7 +48,7 @@ def test_switches_by_hand(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "The model was changed mid-session twice",
-        "400,000 tokens rewritten; most in session s1",
+        "400,000 tokens rewritten; worst in session s1",
     )
     assert money(row)[:2] == (1.44, "measured")
 

@@ -42,7 +42,7 @@ def test_fast_mode(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "Fast mode made 1 request cost 2× the price",
-        f"{PROJECT}:2; most in session s1",
+        f"{PROJECT}:2; worst in session s1",
     )
     assert (money(row)[:2], place(machine, row)) == ((1.5, "measured"), (PROJECT, 2))
 
@@ -50,7 +50,7 @@ def test_fast_mode(machine, share, severity):
 def test_fast_mode_until_it_is_off(machine):
     (row,) = flagged(machine.log(written(speed="fast")), RULE)
     assert words(row)[2:] == (
-        "$1.50 extra; most in session s1",
+        "$1.50 extra; worst in session s1",
         "Turn fast mode off with /fast, and leave it off in long conversations",
     )
     assert money(row)[2:] == (1.5, "measured")
@@ -65,7 +65,7 @@ def test_a_long_prompt_tier(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "Long prompts, over 200,000 tokens, paid a premium",
-        f"1 request on {TIERED}; most in session s1",
+        f"1 request on {TIERED}; worst in session s1",
     )
     assert money(row)[:2] == (1.125, "measured")
 
@@ -133,7 +133,7 @@ def test_the_advisor(machine, share, severity):
     assert words(row)[:3] == (
         severity,
         "The advisor read the whole conversation, uncached, in 1 call",
-        f"{USER}:2; most in session s1",
+        f"{USER}:2; worst in session s1",
     )
     assert (money(row)[:2], row["line"]) == ((1.2, "measured"), 2)
 
@@ -152,7 +152,7 @@ def test_the_advisor_stops_at_amber_and_passes_once_removed(machine):
     )
     follow(machine, RULE)
     row = rows(machine, RULE)["advisor"]
-    assert (row["evidence"], money(row)[0]) == ("0 settings ask for it now; most in session s1", 1.2)
+    assert (row["evidence"], money(row)[0]) == ("0 settings ask for it now; worst in session s1", 1.2)
 
 
 @pytest.mark.parametrize(

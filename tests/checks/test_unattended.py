@@ -73,7 +73,7 @@ def test_a_stop_hook_is_judged_against_the_whole_machine(machine, share, severit
     assert words(row)[:3] == (
         severity,
         "Stop hook loop.sh forced 6 extra turns",
-        f"{USER}:10; most in session s1",
+        f"{USER}:10; worst in session s1",
     )
     assert (money(row)[:2], place(machine, row)) == ((1.5, "measured"), (USER, 10))
     assert row["cost"]["of_usd"] == pytest.approx(1.5 / share, abs=1e-3)
@@ -107,7 +107,7 @@ def test_a_hook_that_is_gone_leaves_no_blame_on_its_neighbour(machine):
     assert words(row) == (
         "GREEN",
         "A Stop hook, now gone, forced 6 extra turns",
-        "$0.25 each; most in session s1",
+        "$0.25 each; worst in session s1",
         None,
     )
 
@@ -157,7 +157,7 @@ def test_a_hook_from_where_the_audit_does_not_look(machine, options, folder, fix
 
 def test_the_users_hook_fires_in_other_projects(machine):
     (row,) = flagged(machine.write(LOOP).log(blocked(), folder="~/other"), RULE)
-    assert row["evidence"] == f"{USER}:10; in ~/other; most in session s1"
+    assert row["evidence"] == f"{USER}:10; in ~/other; worst in session s1"
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_idle_teammates(machine):
     assert words(row) == (
         "RED",
         "Idle teammates' notices woke the lead 5 times",
-        "$0.25 each; most in session s1",
+        "$0.25 each; worst in session s1",
         "Have the lead shut each teammate down as soon as its work is done",
     )
 
@@ -242,7 +242,7 @@ def test_a_hook_that_runs_claude_in_another_folder(machine):
     assert words(row)[:3] == (
         "RED",
         "SessionEnd hook title.sh started 4 headless sessions",
-        f"{USER}:6; in /tmp; most in session c0",
+        f"{USER}:6; in /tmp; worst in session c0",
     )
     assert row["fix"] == (
         "Keep the SessionEnd hook ~/title.sh from firing in the session that it starts: "

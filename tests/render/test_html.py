@@ -34,7 +34,7 @@ def test_the_page_refers_to_nothing_outside(machine):
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 @pytest.mark.parametrize(
     ("arguments", "dark", "charts"),
-    [(EXAMPLE_ARGUMENTS, False, 8), ([], True, 0)],
+    [(EXAMPLE_ARGUMENTS, False, 9), ([], True, 0)],
     ids=["example", "no-logs-dark"],
 )
 def test_the_page_on_a_phone(machine, arguments, dark, charts):

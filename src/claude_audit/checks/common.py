@@ -41,7 +41,7 @@ def as_cause(fix: Fix, usd: float, basis: Basis = "upper-bound") -> Fix:
 
 def look_at(costs: Iterable[tuple[Session, float]]) -> str:
     """Names the dearest session, for `claude-audit session ID`."""
-    return f"most in session {dearest_session(costs).short_id}"
+    return f"worst in session {dearest_session(costs).short_id}"
 
 
 def set_where(ctx: Context, origin: Origin) -> str:

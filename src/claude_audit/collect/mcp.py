@@ -17,6 +17,7 @@ from claude_audit.collect.plugins import Plugin
 from claude_audit.domain.document import Document
 from claude_audit.domain.origin import Origin, Scope, Sourced
 from claude_audit.domain.place import Place
+from claude_audit.domain.problem import Problem
 from claude_audit.domain.servers import McpServer
 from claude_audit.domain.settings import OWN_SCOPES, Settings
 from claude_audit.formats.loose import Key, dig, strings, typed
@@ -71,7 +72,8 @@ def _project_servers(files: Files, path: Path, settings: Settings) -> Iterator[M
         return
     if document.data and mcp.SERVERS_KEY not in document.data:
         cause = f'Claude Code ignores this whole file: it has no "{mcp.SERVERS_KEY}" key'
-        files.report(Origin(path, 1), cause, f'Wrap the servers in "{mcp.SERVERS_KEY}"')
+        fix = f'Wrap the servers in "{mcp.SERVERS_KEY}"'
+        files.problems.append(Problem(cause, Origin(path, 1), fix, dropped=True))
     rejected = _named_in(Setting.DISABLED_MCPJSON_SERVERS, settings)
     for server in _servers(files, document, "project", mcp.SERVERS_KEY):
         off = f"rejected in {Setting.DISABLED_MCPJSON_SERVERS}" if server.name in rejected else ""

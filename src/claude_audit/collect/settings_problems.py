@@ -34,9 +34,8 @@ def why_dropped(layer: Document) -> Problem | None:
     defined = (keys[0], *(key for key in keys[1:2] if key in SUB_KEYS or key in GUARD_EVENTS))
     name = ".".join(map(str, defined))
     origin = replace(layer.origin(*keys), keys=defined)
-    return Problem(
-        f"Claude Code ignores this whole file: {name} is wrong", origin, f"Correct {name} ({demand})"
-    )
+    cause = f"Claude Code ignores this whole file: {name} is wrong"
+    return Problem(cause, origin, f"Correct {name} ({demand})", dropped=True)
 
 
 def ignored_keys(layer: Document) -> Iterator[Problem]:

@@ -30,6 +30,7 @@ class Problem(Struct, frozen=True):
     fix: str | None = None
     unread: bool = False  # the audit could not see the content, so no rule that reads this input can pass
     input: Input = "settings"
+    dropped: bool = False  # Claude Code ignores the whole file
     crashed: bool = False  # a fault of the audit or of a checker, not of the input
 
     @property

@@ -54,6 +54,6 @@ def test_a_loop_that_starts_at_boot_sets_the_pace(machine):
 )
 def test_an_unread_schedule_is_named_and_never_green(machine, monkeypatch, files, cause):
     monkeypatch.setattr(programs, "CRONTAB_SECONDS", 1)
-    findings = [found for found in machine.write(files).report()["findings"] if found["area"] == "scheduled"]
+    findings = machine.write(files).report("--only", "schedule-interval,input-problem")["findings"]
     assert {found["severity"] for found in findings} == {"AMBER"}
     assert any(cause in found["finding"] for found in findings)
