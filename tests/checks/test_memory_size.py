@@ -51,3 +51,11 @@ def test_cutting_down_a_dropped_file_saves_nothing(machine):
     (finding,) = machine.write({"CLAUDE.md": "a" * (4 * 2**20 + 1)}).flagged("memory-file-size")
     assert finding["severity"] == "RED"
     assert finding["fix_kind"] == "repair"
+
+
+@pytest.mark.parametrize(("file", "needs_leave"), [("CLAUDE.md", False), ("~/.claude/CLAUDE.md", True)])
+def test_a_move_out_of_the_project_names_the_permission_that_it_needs(machine, file, needs_leave):
+    machine.write({file: page(section("Files")), **limits(memory_file_size=300)})
+    (finding,) = machine.flagged("memory-file-size")
+    assert finding["edits"]
+    assert ("allow Read(~/.claude/docs/**)" in finding["fix"]) is needs_leave

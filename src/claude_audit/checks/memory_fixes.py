@@ -6,7 +6,7 @@ from claude_audit.checker import AMBER, GREEN, RED, Context, Fix, MemoryFile, Or
 from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
 from claude_audit.memory_plan.planner import Planner
 from claude_audit.spend.memory_costs import MemoryCosts, Part
-from claude_audit.words import counted, listed
+from claude_audit.words import counted, joined, listed
 
 FILE_RULE = "memory-file-size"
 TOTAL_RULE = "memory-total-size"
@@ -68,10 +68,17 @@ class MemoryFixes:
             edits=tuple(move.edit for move in plan.moves),
             action=self._plan_words(plan.moves),
             kind="cause" if only_imports and not plan.shortfall else "setting",
-            trade_off=_what_is_left(plan),
+            trade_off=joined(_what_is_left(plan), self._permission(plan.moves), by="; "),
             saving=self.costs.saving(parts),
             tokens=sum(part.tokens for part in parts),
         )
+
+    def _permission(self, moves: Sequence[Move]) -> str | None:
+        """A read outside the project needs the user's consent, and `claude -p` refuses it."""
+        config = self._ctx.setup.place.config
+        folders = [move.edit.to.parent for move in moves if move.kind != "import"]
+        outside = next((folder for folder in folders if folder.is_relative_to(config)), None)
+        return f"allow Read({self._ctx.where(outside)}/**), or Claude asks each time" if outside else None
 
     def _shortening(self, file: MemoryFile, plan: MemoryPlan) -> Fix:
         """Little or nothing can move safely, so its owner has to choose."""

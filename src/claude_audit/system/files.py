@@ -247,7 +247,8 @@ class Files:
             return Document(path, text, load_json_object(text), scope)
         except ParseError as mistake:
             cause = f"Claude Code ignores this whole file: it has {mistake.cause}"
-            self.report(Origin(path, mistake.line), cause, f"Repair the JSON ({mistake.cause})")
+            fix = f"Repair the JSON ({mistake.cause})"
+            self.problems.append(Problem(cause, Origin(path, mistake.line), fix, dropped=True))
             return None
 
     def yaml(self, path: Path) -> Document | None:
