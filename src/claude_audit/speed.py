@@ -1,8 +1,9 @@
 """The tricks that make a run fast, each with its reason.
 
 Late imports are the one trick that cannot stand here. The log workers start before pydantic, the checks
-and the tokenizer are imported, so that the two overlap; and a command imports only its own view and
-format. Any import inside a function is there for one of these two reasons.
+and the tokenizer are imported, so that the two overlap; and a run imports only what it uses, such as
+its own view, its format and the memory planner. Any import inside a function is there for one of these
+two reasons.
 """
 
 import gc
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 MOST_WORKERS = 8
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -75,13 +77,20 @@ def in_workers[T](
             sender.close()
             processes.append(process)
             receivers.append(receiver)
-        yield _results(list(receivers), len(tasks))
+        yield _then_stopping(processes, _results(list(receivers), len(tasks)))
     finally:
         for process in processes:
             process.kill()
         for process, receiver in zip(processes, receivers, strict=True):
             process.join()
             receiver.close()
+
+
+def _then_stopping[R](processes: "list[BaseProcess]", results: Iterator[R]) -> Iterator[R]:
+    """Once all results are in, the workers only repeat each other, and would slow the parent."""
+    yield from results
+    for process in processes:
+        process.kill()
 
 
 def _work[T](

@@ -1,12 +1,16 @@
 """Turns memory plans into fixes, for the rules on size."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from claude_audit.checker import AMBER, GREEN, RED, Context, Fix, MemoryFile, Origin, Severity
 from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
-from claude_audit.memory_plan.planner import Planner
 from claude_audit.spend.memory_costs import MemoryCosts, Part
 from claude_audit.words import counted, joined, listed
+
+if TYPE_CHECKING:
+    from claude_audit.memory_plan.planner import Planner
 
 FILE_RULE = "memory-file-size"
 TOTAL_RULE = "memory-total-size"
@@ -38,7 +42,12 @@ class MemoryFixes:
         self._ctx = ctx
         self._file_limits = limits_of(ctx, FILE_RULE)
         self.costs = MemoryCosts(ctx.setup, ctx.analysis)
-        self.planner = Planner(ctx.setup, self.costs.loaded_share)
+
+    @cached_property
+    def planner(self) -> "Planner":
+        from claude_audit.memory_plan.planner import Planner
+
+        return Planner(self._ctx.setup, self.costs.loaded_share)
 
     def total_plan(self, limits: Limits) -> MemoryPlan:
         """It starts from each file's own plan, so that the rows of a report agree."""

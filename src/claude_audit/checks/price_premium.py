@@ -146,6 +146,8 @@ def _advisor_fix(ctx: Context, calls: list[Ledger]) -> Fix | None:
 def _dear_model(ctx: Context, spend: Spend) -> Iterator[Finding]:
     model = _usual_model(ctx, spend)
     default = ctx.setup.default_model
+    if ctx.prices.base(model).output <= ctx.prices.base(default).output:
+        return
     on_it = chains_on(spend, model)
     saving = saving_on(on_it, model, default, ctx.prices)
     if not ctx.is_notable(saving) or saving < ctx.thresholds["cheaper_share"] * usd_of(on_it):

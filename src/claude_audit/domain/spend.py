@@ -66,6 +66,7 @@ class Ledger(Struct, frozen=True, kw_only=True):
     stretches: list[Stretch]
     start: float  # of its counted requests
     end: float
+    peak: int  # its largest context
     tariffs: list[Tariff]
     carry: list[float]  # what one more token in the prefix would have cost
     carry_total: float

@@ -1,5 +1,6 @@
 """Where logs are kept, and which of them are this project's."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -34,7 +35,7 @@ class ProjectLogs:
         return _comparable(log_folder.name).startswith(self._slugs) or log_folder.name == self._renamed
 
     def owns(self, session: Session) -> bool:
-        place = (session.cwd, Path(session.path).parent.name)
+        place = (session.cwd, os.path.basename(os.path.dirname(session.path)))
         if place not in self._verdicts:
             self._verdicts[place] = self._owns(*place)
         return self._verdicts[place]

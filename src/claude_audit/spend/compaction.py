@@ -69,12 +69,11 @@ class WindowReplay:
         self._chains: list[_LongChain] = []
         self.peak = 0
         for ledger in (*conversations, *spend.of_kind("subagent")):
-            peak = max(request.context for request in ledger.requests)
-            self.peak = max(self.peak, peak)
-            if peak * NEW_TOKENS_PER_OLD > WINDOWS[0] - COMPACTION_MARGIN:
+            self.peak = max(self.peak, ledger.peak)
+            if ledger.peak * NEW_TOKENS_PER_OLD > WINDOWS[0] - COMPACTION_MARGIN:
                 model = setup.model.value if ledger.chain.kind == "main" else ledger.requests[-1].model
                 chain = on_next_model(ledger, model, prices)
-                self._chains.append(_LongChain(chain, peak * chain.growth))
+                self._chains.append(_LongChain(chain, ledger.peak * chain.growth))
         self._largest_useful = max(setup.compaction.model_window, self.peak)
         self._ceiling = _lowered_window(setup)
 

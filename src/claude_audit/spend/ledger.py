@@ -39,6 +39,7 @@ def ledger_of(session: Session, chain: Chain, prices: Prices) -> Ledger:
         stretches=stretches,
         start=min(times),
         end=max(times),
+        peak=max([request.context for request in requests]),
         tariffs=tariffs,
         carry=carry,
         carry_total=sum(carry),

@@ -125,10 +125,17 @@ def _charge_rest(sources: dict[str, float], requests: list[Request], bill: Bill)
 def pieces(ledgers: Iterable[Ledger], wanted: Callable[[Arrival], bool]) -> Iterator[Piece]:
     """The wanted arrivals, with the tokens and dollars that `attribute` charged to each."""
     for ledger in ledgers:
-        for index, request in enumerate(ledger.requests):
-            if any(map(wanted, request.arrivals)) and (each := ledger.token_costs[index]):
-                sized = _sized_arrivals(ledger, index)
-                yield from (Piece(ledger, request, one, n, n * each) for one, n in sized if wanted(one))
+        for index in _receiving(ledger, wanted):
+            each = ledger.token_costs[index]
+            for arrival, tokens in _sized_arrivals(ledger, index):
+                if each and wanted(arrival):
+                    yield Piece(ledger, ledger.requests[index], arrival, tokens, tokens * each)
+
+
+def _receiving(ledger: Ledger, wanted: Callable[[Arrival], bool]) -> list[int]:
+    """The indexes of the requests with a wanted arrival."""
+    numbered = enumerate(ledger.requests)
+    return sorted({index for index, request in numbered for arrival in request.arrivals if wanted(arrival)})
 
 
 def _sized_arrivals(ledger: Ledger, index: int) -> list[tuple[Arrival, float]]:
