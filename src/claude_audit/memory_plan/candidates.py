@@ -15,7 +15,7 @@ from claude_audit.memory_plan.grading import (
     is_order,
 )
 from claude_audit.memory_plan.outline import Line, Section, each_section
-from claude_audit.memory_plan.pages import Page
+from claude_audit.memory_plan.pages import Page, Routes
 from claude_audit.memory_plan.passages import conditional_bodies, reference_passages
 from claude_audit.memory_plan.topics import is_for_some_files, is_topic
 
@@ -63,9 +63,9 @@ class Candidate(NamedTuple):
         return self.section.start <= other.section.start and other.section.end <= self.section.end
 
 
-def find_candidates(page: Page, pages: Sequence[Page]) -> list[Candidate]:
+def find_candidates(page: Page, routes: Routes) -> list[Candidate]:
     """What could take tokens from `page`, each before the candidates that it covers."""
-    found = [*_import_line(page, pages), *_whole_rule(page)]
+    found = [*_import_line(page, routes), *_whole_rule(page)]
     if not _WRITTEN_FOR_PEOPLE.match(page.real.name):
         for level in page.outline.below_title:
             found += _sections(page, level, above=_subject(page))
@@ -159,15 +159,14 @@ def _whole_rule(page: Page) -> Iterator[Candidate]:
         yield Candidate(page, title, _grade_file(page))
 
 
-def _import_line(page: Page, pages: Sequence[Page]) -> Iterator[Candidate]:
+def _import_line(page: Page, routes: Routes) -> Iterator[Candidate]:
     """An imported file can stay as it is, and be named in place of being imported."""
     if page.file.depth == 0 or page.imports or _INSTRUCTIONS_FILE.match(page.real.name):
         return
-    names = (page.file.path, page.real)
-    routes = [(other, line.number) for other in pages for line in other.imports if line.target in names]
-    if len(routes) != 1:
+    leading_here = [route for name in {page.file.path, page.real} for route in routes.get(name, ())]
+    if len(leading_here) != 1:
         return
-    importer, number = routes[0]
+    importer, number = leading_here[0]
     line = Section(heading=page.file.path.name, level=0, start=number, end=number + 1)
     if _only_imports(importer, number) and importer.bonds.allow(line):
         yield Candidate(importer, line, _grade_file(page), imported=page)

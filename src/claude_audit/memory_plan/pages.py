@@ -1,7 +1,7 @@
 """The start-up files that a plan may edit, each with its outline and its imports."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,24 @@ class Page(NamedTuple):
     def has_import_in(self, section: Section) -> bool:
         """Moving such a section would take the imported file out of start-up with it."""
         return any(section.start <= line.number < section.end for line in self.imports)
+
+
+class Route(NamedTuple):
+    """The line by which a page imports a file."""
+
+    importer: Page
+    number: int
+
+
+type Routes = Mapping[Path, list[Route]]  # by the imported file
+
+
+def routes_of(pages: Iterable[Page]) -> Routes:
+    routes: dict[Path, list[Route]] = {}
+    for page in pages:
+        for line in page.imports:
+            routes.setdefault(line.target, []).append(Route(page, line.number))
+    return routes
 
 
 def read_pages(setup: Setup) -> list[Page]:

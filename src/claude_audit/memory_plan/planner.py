@@ -1,7 +1,9 @@
 """Chooses as many moves as it takes to bring start-up memory under a limit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from claude_audit.domain.memory import MemoryFile
@@ -10,7 +12,7 @@ from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate, find_candidates
 from claude_audit.memory_plan.drafts import Drafts
 from claude_audit.memory_plan.grading import Grade
-from claude_audit.memory_plan.pages import Page, read_pages
+from claude_audit.memory_plan.pages import Page, read_pages, routes_of
 
 LEAST_SAVING = 100  # tokens: less is not worth a file
 MARGIN = 0.99  # the counts of the parts do not add up exactly to the count of the whole
@@ -63,20 +65,22 @@ class Planner:
         """Every file's options are drafted together, so that no two plans give one name to two sections."""
         drafts = Drafts(self._setup, self._loaded_share)
         pages = read_pages(self._setup)
+        routes = routes_of(pages)
+        times_sent = Counter(page.real for page in pages)
         options = []
         for page in pages:
-            for candidate in find_candidates(page, pages):
-                move = drafts.move(candidate) if _is_editable(candidate.page, pages) else None
+            for candidate in find_candidates(page, routes):
+                move = drafts.move(candidate) if _is_editable(candidate.page, times_sent) else None
                 if move and move.shrinks_by >= LEAST_SAVING:
                     options.append(_Option(candidate, move))
         return options
 
 
-def _is_editable(page: Page, pages: Sequence[Page]) -> bool:
+def _is_editable(page: Page, times_sent: Counter[Path]) -> bool:
     """Claude writes auto memory, an administrator managed memory, and a file sent twice has another fix."""
     if page.file.kind == "auto" or page.file.scope == "managed":
         return False
-    return sum(other.real == page.real for other in pages) == 1
+    return times_sent[page.real] == 1
 
 
 def _add_until(chosen: list[_Option], ready: list[_Option], needed: float) -> list[_Option]:
