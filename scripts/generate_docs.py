@@ -49,16 +49,24 @@ def _with_address(path):
     return OWN_REPOSITORY.sub(project["urls"]["Repository"].removeprefix(GITHUB), path.read_text("utf-8"))
 
 
+def _schema():
+    """It allows further keys, since a later release may add some."""
+    schema = AuditReport.model_json_schema()
+    for model in (schema, *schema["$defs"].values()):
+        if model.get("additionalProperties") is False:
+            del model["additionalProperties"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
 def generated():
     """Each generated file, with the text that it should have."""
     readme = _with_address(REPOSITORY / "README.md")
     readme = _with_block(readme, "example", _example())
     readme = _with_block(readme, "rules", _rule_table())
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **AuditReport.model_json_schema()}
     return {
         REPOSITORY / "README.md": readme,
         REPOSITORY / "docs/ci.md": _with_address(REPOSITORY / "docs/ci.md"),
-        REPOSITORY / "docs/report.schema.json": json.dumps(schema, indent=1) + "\n",
+        REPOSITORY / "docs/report.schema.json": json.dumps(_schema(), indent=1) + "\n",
     }
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from scripts.generate_docs import EXAMPLE, EXAMPLE_ARGUMENTS, generated
 from tests import cases
-from tests.machine import REPOSITORY
+from tests.machine import FIXTURES, REPOSITORY
 
 VIEWS = {
     "table-80": ([], 80),
@@ -53,5 +53,13 @@ def test_generated_docs_are_current():
 def test_json_follows_the_published_schema(tmp_path, name):
     case = cases.load(name.partition("/")[0])[name]
     report = cases.lay_out(case, tmp_path).commit({"x": ""}).report("--base", "HEAD", *case.get("args", []))
+    assert schema_errors(report) == []
+
+
+def test_a_report_of_the_first_release_is_still_valid():
+    assert schema_errors(json.loads((FIXTURES / "released-report.json").read_bytes())) == []
+
+
+def schema_errors(report):
     schema = json.loads((REPOSITORY / "docs/report.schema.json").read_bytes())
-    assert list(jsonschema.Draft202012Validator(schema).iter_errors(report)) == []
+    return [error.message for error in jsonschema.Draft202012Validator(schema).iter_errors(report)]

@@ -1,4 +1,7 @@
-"""The JSON report. It is serialised from these models, and docs/report.schema.json is made of them."""
+"""The JSON report. It is serialised from these models, and docs/report.schema.json is made of them.
+
+A key that is added within a `schema_version` needs a default, so that stored reports stay valid.
+"""
 
 from typing import Literal
 
@@ -54,14 +57,14 @@ class Hook(Frozen):
     program: str
     source: str
     trims_output: bool
-    enabled: bool
-    kind: str = Field(description="Its `type`, such as command or prompt.")
-    script: str | None = Field(description="The first script file that was found for it.")
-    plugin: str | None
-    owner: str | None = Field(description="The skill or agent in whose frontmatter it stands.")
-    runs_claude: bool | None = Field(description="Null here and below: a part of it could not be read.")
-    calls_model: bool | None
-    injects_text: bool | None
+    enabled: bool = True
+    kind: str = Field(default="command", description="Its `type`, such as command or prompt.")
+    script: str | None = Field(default=None, description="The first script file that was found for it.")
+    plugin: str | None = None
+    owner: str | None = Field(default=None, description="The skill or agent in whose frontmatter it stands.")
+    runs_claude: bool | None = Field(default=None, description="Null here and below: a part was not read.")
+    calls_model: bool | None = None
+    injects_text: bool | None = None
 
 
 class Schedule(Frozen):
@@ -71,12 +74,12 @@ class Schedule(Frozen):
     runs_claude: bool | None = Field(description="Null: it could not be told.")
     min_gap_seconds: int | None
     max_gap_seconds: int | None
-    program: str | None
-    off: str | None = Field(description="Why it no longer fires.")
-    doubt: str | None = Field(description="Why `runs_claude` is null.")
-    restarts: bool = Field(description="It starts again whenever it ends.")
-    elsewhere: bool = Field(description="It plainly runs in another project.")
-    cache_ttl: str | None
+    program: str | None = None
+    off: str | None = Field(default=None, description="Why it no longer fires.")
+    doubt: str | None = Field(default=None, description="Why `runs_claude` is null.")
+    restarts: bool = Field(default=False, description="It starts again whenever it ends.")
+    elsewhere: bool = Field(default=False, description="It plainly runs in another project.")
+    cache_ttl: str | None = None
 
 
 class Utilization(Frozen):
@@ -99,7 +102,7 @@ class Setup(Frozen):
 
     client_version: Setting[str]
     tokenizer: str
-    plan: Plan
+    plan: Plan | None = None
     deferral: Setting[bool]
     model: Setting[str]
     effort: Setting[str]
@@ -145,10 +148,12 @@ class Usage(Totals):
     unpriced_models: dict[str, int]
     newest_session: NewestSession | None
     rebuilds: dict[Cause, Rebuilds]
-    unlogged_usd: float | None = Field(description="The client's own totals, less the logged replies.")
+    unlogged_usd: float | None = Field(default=None, description="The client's totals, less logged replies.")
     by_source: dict[str, float] = Field(description="What the tokens were. It adds up to `usd`.")
-    by_trigger: dict[str, float] = Field(description="Who asked for the requests. It adds up to `usd`.")
-    by_price: dict[str, float] = Field(description="The base price and each premium. It adds up to `usd`.")
+    by_trigger: dict[str, float] = Field(default={}, description="Who asked. It adds up to `usd`.")
+    by_price: dict[str, float] = Field(
+        default={}, description="Base price and premiums. It adds up to `usd`."
+    )
 
 
 class Machine(Totals):
@@ -172,7 +177,7 @@ class Base(Frozen):
 
 class Leverage(Frozen):
     rule: str | None
-    subject: str | None
+    subject: str | None = None
     text: str
 
 
@@ -184,5 +189,5 @@ class AuditReport(Frozen):
     highest_leverage: Leverage
     setup: Setup
     usage: Usage | None
-    machine: Machine | None
+    machine: Machine | None = None
     base: Base | None
