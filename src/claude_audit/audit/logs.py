@@ -8,14 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from claude_audit.audit.options import Options
-from claude_audit.claude_code.folders import slug
+from claude_audit.claude_code.folders import PROJECTS_FOLDER, slug
 from claude_audit.claude_code.variables import Variable
-from claude_audit.collect.place import locate
 from claude_audit.domain.logs import Session
 from claude_audit.domain.place import Place
 from claude_audit.domain.problem import Problem
 from claude_audit.logs.find import SessionFiles, find_sessions
-from claude_audit.logs.project import PROJECTS, ProjectLogs, log_folders
+from claude_audit.logs.project import ProjectLogs, log_folders
 from claude_audit.logs.reading import read_all, read_newest, workers_for
 from claude_audit.system.files import Files
 from claude_audit.words import listed
@@ -37,9 +36,7 @@ class LogReading(Struct, frozen=True, kw_only=True):
 
 @contextmanager
 def start_reading(options: Options) -> Iterator[LogReading]:
-    place = locate(
-        options.directory, options.home, options.root, options.shell, options.platform, options.project_only
-    )
+    place = options.place()
     files = Files()
     project = ProjectLogs(place, options.shell.get(Variable.PROJECT_DIR_NAME))
 
@@ -83,7 +80,7 @@ def _found(
 def _looked_in(place: Place, options: Options) -> str:
     if options.logs:
         return listed(map(str, options.logs))
-    projects = place.config / PROJECTS
+    projects = place.config / PROJECTS_FOLDER
     return place.show(projects if options.all_projects else projects / slug(place.cwd))
 
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-COMPACTION_SECONDS = 66
-
 
 class Toll(NamedTuple):
     """What one compaction takes."""

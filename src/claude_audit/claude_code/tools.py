@@ -17,8 +17,6 @@ MONITOR = "Monitor"
 CODE_MODE = "REPL"
 
 WAKE_UP_SECONDS = range(60, 3601)
-# Past the cap on shell output, the model gets a preview of about this many characters.
-PREVIEW_CHARACTERS = 2_300
 
 MCP_PREFIX = "mcp__"
 CONNECTOR_PREFIX = "claude_ai_"  # servers that come with the account

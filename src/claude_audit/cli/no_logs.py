@@ -3,14 +3,14 @@
 from math import inf
 
 from claude_audit.audit.options import Options
+from claude_audit.claude_code.folders import PROJECTS_FOLDER
 from claude_audit.domain.place import Place
-from claude_audit.logs.project import PROJECTS
 from claude_audit.words import joined, listed
 
 
 def where_it_looked(options: Options, place: Place) -> str:
     """With the options that would look elsewhere."""
-    looked_in = listed(map(str, options.logs)) or place.show(place.config / PROJECTS)
+    looked_in = listed(map(str, options.logs)) or place.show(place.config / PROJECTS_FOLDER)
     sought = "requests"
     wider = []
     if not (options.logs or options.all_projects or options.whole_machine):

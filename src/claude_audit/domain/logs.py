@@ -120,6 +120,11 @@ class Session(Struct, array_like=True, kw_only=True):
         return []
 
     @property
+    def prompts(self) -> int:
+        """How many turns its person or caller began."""
+        return sum("prompt" in request.signs and not request.trigger for request in self.conversation)
+
+    @property
     def short_id(self) -> str:
         """Enough for `claude-audit session ID`."""
         is_uuid = self.id.count("-") == 4

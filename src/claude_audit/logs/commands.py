@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-UNNAMED = "a command"
+from claude_audit.formats.shell_words import UNNAMED
+
 LONGEST_SCANNED = 2_000
 
 WITH_SUBCOMMANDS = frozenset(

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from claude_audit.claude_code.folders import LONGEST_SLUG, slug
+from claude_audit.claude_code.folders import LONGEST_SLUG, PROJECTS_FOLDER, slug
 from claude_audit.domain.logs import Session
 from claude_audit.domain.place import Place
 from claude_audit.system.files import Files
 
-PROJECTS = "projects"
 APPLICATION_DATA = (".config", "Library/Application Support", "AppData/Roaming")
 DESKTOP_SESSIONS = "Claude/local-agent-mode-sessions"
 DEEPEST_DESKTOP_SESSION = 5
@@ -66,11 +65,11 @@ def _comparable(name: str) -> str:
 
 def log_folders(files: Files, place: Place) -> list[Path]:
     """One for each folder in which a session of this machine was started."""
-    folders = files.children(place.config / PROJECTS)
+    folders = files.children(place.config / PROJECTS_FOLDER)
     for application_data in APPLICATION_DATA:
         top = place.home / application_data / DESKTOP_SESSIONS
         for config in _desktop_configs(files, top, DEEPEST_DESKTOP_SESSION):
-            folders += files.children(config / PROJECTS)
+            folders += files.children(config / PROJECTS_FOLDER)
     return folders
 
 

@@ -50,8 +50,4 @@ def without_conversations(found: Unattended) -> Unattended:
 def _is_a_conversation(session: Session) -> bool:
     """A program's worker keeps its sessions going too, but in a hidden folder of its own."""
     is_hidden = not session.in_project and any(part.startswith(".") for part in session.folder.parts)
-    return _prompts(session) > MOST_PROMPTS and not is_hidden
-
-
-def _prompts(session: Session) -> int:
-    return sum("prompt" in request.signs and not request.trigger for request in session.conversation)
+    return session.prompts > MOST_PROMPTS and not is_hidden

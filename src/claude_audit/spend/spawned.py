@@ -22,8 +22,8 @@ def spawned_sessions(sessions: list[Session]) -> set[str]:
     attended = [session for session in spoken if not session.headless]
     candidates = headless
     if not attended:  # the person, if there is one, works through a front end
-        attended = [session for session in headless if _prompts(session) > MOST_PROMPTS]
-        candidates = [session for session in headless if _prompts(session) <= MOST_PROMPTS]
+        attended = [session for session in headless if session.prompts > MOST_PROMPTS]
+        candidates = [session for session in headless if session.prompts <= MOST_PROMPTS]
     turns = sorted(request.time for session in attended for request in session.conversation)
     following = _following(candidates, turns)
     spawned: set[str] = set()
@@ -32,10 +32,6 @@ def spawned_sessions(sessions: list[Session]) -> set[str]:
         if len(paths) >= max(LEAST_SESSIONS, LEAST_SHARE * len(alike)):
             spawned |= paths
     return spawned
-
-
-def _prompts(session: Session) -> int:
-    return sum("prompt" in request.signs and not request.trigger for request in session.conversation)
 
 
 def _following(candidates: list[Session], turns: list[float]) -> set[str]:

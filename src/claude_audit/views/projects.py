@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from claude_audit.claude_code.folders import PROJECTS_FOLDER
 from claude_audit.domain.bills import Bill
 from claude_audit.domain.finding import Finding, Severity
 from claude_audit.domain.origin import SHELL
@@ -13,7 +14,6 @@ from claude_audit.domain.place import Place
 from claude_audit.domain.report import Leverage
 from claude_audit.domain.setup import Setup
 from claude_audit.logs.find import SUFFIXES
-from claude_audit.logs.project import PROJECTS
 
 
 class Judged(Struct, frozen=True, kw_only=True):
@@ -88,7 +88,9 @@ def startup_tokens(setup: Setup) -> int:
 
 
 def _is_users_file(path: Path, place: Place) -> bool:
-    is_log_or_auto_memory = path.is_relative_to(place.config / PROJECTS) or path.name.endswith(SUFFIXES)
+    is_log_or_auto_memory = path.is_relative_to(place.config / PROJECTS_FOLDER) or path.name.endswith(
+        SUFFIXES
+    )
     if is_log_or_auto_memory:
         return False
     is_config = path == place.state_file or path.is_relative_to(place.config)
