@@ -35,16 +35,6 @@ def refuse(log, at, resets="9pm", **quota):
     return log.add("assistant", message=message, error="rate_limit", uuid=f"{log.name}-{at}", **fields)
 
 
-def log_in(machine, folder, *logs):
-    """Sessions that were started in `folder`, which is written as for `Machine.path`."""
-    cwd = machine.path(folder)
-    for log in logs:
-        for record in log.records:
-            record["cwd"] = str(cwd)
-        machine.write({f"~/.claude/projects/{slug(cwd)}/{log.name}.jsonl": log})
-    return machine
-
-
 def agent(machine, session, name, kind, usd, at):
     """A subagent of one of the project's sessions, with one request."""
     stem = f"~/.claude/projects/{slug(machine.cwd)}/{session}/subagents/agent-{name}"

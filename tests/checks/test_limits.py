@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.limit_logs import DAY, HOUR, agent, log_in, priced, refuse, spend
+from tests.limit_logs import DAY, HOUR, agent, priced, refuse, spend
 from tests.log_builder import Log
 
 
@@ -51,7 +51,7 @@ def test_a_cut_off_in_another_project_counts_and_names_it_if_it_filled_the_hours
     machine, elsewhere, is_named
 ):
     priced(machine).log(spend(Log(), 100 - elsewhere, 0))
-    log_in(machine, "~/other", refuse(spend(Log("o"), elsewhere, 60), HOUR))
+    machine.log(refuse(spend(Log("o"), elsewhere, 60), HOUR), folder="~/other")
     assert (f"{elsewhere}% in ~/other" in row(machine)["evidence"]) == is_named
 
 

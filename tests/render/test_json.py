@@ -2,13 +2,13 @@
 
 from pytest import approx
 
-from tests.limit_logs import agent, log_in, priced, spend
+from tests.limit_logs import agent, priced, spend
 from tests.log_builder import Log
 
 
 def test_the_three_views_add_up_and_the_machine_has_this_projects_share(machine):
     agent(priced(machine).log(spend(Log(), 1)), "s1", "a1", "Explore", 2, 60)
-    report = log_in(machine, "~/other", spend(Log("o"), 9)).report()
+    report = machine.log(spend(Log("o"), 9), folder="~/other").report()
     usage = report["usage"]
     assert usage["by_trigger"] == approx({"agent: Explore": 2, "your prompts": 1})
     assert sum(usage["by_source"].values()) == sum(usage["by_price"].values()) == approx(3)

@@ -2,7 +2,7 @@
 
 from pytest import approx
 
-from tests.limit_logs import DAY, HOUR, MODEL, agent, log_in, priced, refuse, spend
+from tests.limit_logs import DAY, HOUR, MODEL, agent, priced, refuse, spend
 from tests.log_builder import START, Log
 
 ACCOUNT = {
@@ -18,7 +18,7 @@ def test_the_hours_before_a_cut_off_are_split_four_ways_over_the_whole_machine(m
     log = spend(spend(Log(), 2, 0), 4, DAY)
     priced(machine).log(refuse(spend(log, 3, 2 * DAY), 2 * DAY + HOUR))
     agent(machine, "s1", "a1", "Explore", 1, 2 * DAY + 60)
-    log_in(machine, "~/other", spend(Log("o"), 8, 2 * DAY + 120))
+    machine.log(spend(Log("o"), 8, 2 * DAY + 120), folder="~/other")
     report = machine.report("limits")
     before = report["cut_offs"][0]["five_hours_before"]
     assert report["usual_five_hours_usd"] == approx(4)  # the median of 2, 4 and 12

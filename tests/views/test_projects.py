@@ -2,7 +2,7 @@
 
 from pytest import approx
 
-from tests.limit_logs import DAY, HOUR, log_in, priced, refuse, spend
+from tests.limit_logs import DAY, HOUR, priced, refuse, spend
 from tests.log_builder import Log
 from tests.machine import slug
 
@@ -16,8 +16,8 @@ def projects(machine, *arguments):
 
 def test_each_is_judged_against_its_own_setup_and_a_gone_one_keeps_its_spend(machine):
     priced(machine).write({"~/big/CLAUDE.md": BIG}).log(spend(Log("a"), 1))
-    log_in(machine, "~/big", spend(Log("b"), 3))
-    log_in(machine, "~/gone", spend(Log("c"), 6))
+    machine.log(spend(Log("b"), 3), folder="~/big")
+    machine.log(spend(Log("c"), 6), folder="~/gone")
     rows = projects(machine)
     assert list(rows) == ["gone", "big", "code/proj"]
     assert [row["share"] for row in rows.values()] == approx([0.6, 0.3, 0.1])
@@ -31,7 +31,7 @@ def test_subfolders_and_worktrees_belong_to_their_project_and_neighbours_do_not(
     machine.write({"~/plain/sub/x": "", "~/code/proj-two/x": ""})
     folders = ["src", "removed", "~/tree", "~/plain", "~/plain/sub", "~/code/proj-two", "~/code", "~/"]
     for number, folder in enumerate(folders):
-        log_in(machine, folder, Log(f"s{number}").reply())
+        machine.log(Log(f"s{number}").reply(), folder=folder)
     sessions = {name: row["sessions"] for name, row in projects(machine).items()}
     assert sessions == {"code/proj": 3, "plain": 2, "code/proj-two": 1, "code": 1, str(machine.home): 1}
 
@@ -44,7 +44,7 @@ def test_a_moved_projects_logs_follow_it(machine):
 def test_what_is_the_users_shows_once_and_the_crontab_is_read_once(machine):
     crontab = '#!/bin/sh\necho run >> {ROOT}/runs\necho "0 */2 * * * claude -p x"\n'
     machine.write({"~/.claude/CLAUDE.md": BIG, "~/other/x": "", "/bin/crontab": crontab})
-    log_in(machine.log(refuse(Log("a").reply(), HOUR)), "~/other", Log("b").reply())
+    machine.log(refuse(Log("a").reply(), HOUR)).log(Log("b").reply(), folder="~/other")
     report = machine.report("projects")
     shared = [(finding["rule"], finding["projects"]) for finding in report["user_findings"]]
     assert {("memory-file-size", 2), ("schedule-interval", 2), ("usage-limit", None)} <= set(shared)
@@ -54,13 +54,13 @@ def test_what_is_the_users_shows_once_and_the_crontab_is_read_once(machine):
 
 
 def test_the_window_is_the_same_from_any_folder(machine):
-    log_in(machine.log(spend(Log("a"), 1, 0)), "~/other", spend(Log("b"), 1, 30 * DAY + HOUR))
+    machine.log(spend(Log("a"), 1, 0)).log(spend(Log("b"), 1, 30 * DAY + HOUR), folder="~/other")
     assert list(projects(machine)) == list(projects(machine, "-C", machine.home)) == ["other"]
 
 
 def test_a_wrong_config_costs_only_its_own_project(machine):
     machine.write({"~/other/.claude-audit.toml": "typo = 1"}).log(Log("a").reply())
-    rows = projects(log_in(machine, "~/other", Log("b").reply()))
+    rows = projects(machine.log(Log("b").reply(), folder="~/other"))
     assert "typo" in rows["other"]["not_judged"]
     assert rows["code/proj"]["reds"] == 0
 
@@ -69,7 +69,7 @@ def test_a_projects_looping_hook_is_its_own_best_fix_however_much_the_others_spe
     hooks = {"Stop": [{"hooks": [{"type": "command", "command": "./check.sh"}]}]}
     log = spend(spend(Log("a").prompt(), 1).prompt("Stop hook feedback: go on", isMeta=True), 50)
     priced(machine).write({".claude/settings.json": {"hooks": hooks}, "~/other/x": ""}).log(log)
-    report = log_in(machine, "~/other", spend(Log("b"), 900)).report("projects")
+    report = machine.log(spend(Log("b"), 900), folder="~/other").report("projects")
     other, looping = (row["highest_leverage"]["rule"] for row in report["projects"])
     assert other != looping == "unattended-spend"
     assert report["user_findings"] == []
@@ -77,5 +77,5 @@ def test_a_projects_looping_hook_is_its_own_best_fix_however_much_the_others_spe
 
 def test_unattended_spend_in_a_gone_folder_still_shows(machine):
     log = spend(spend(Log("a").prompt(), 1).prompt("Stop hook feedback: go on", isMeta=True), 50)
-    (shared,) = log_in(priced(machine), "~/gone", log).report("projects")["user_findings"]
+    (shared,) = priced(machine).log(log, folder="~/gone").report("projects")["user_findings"]
     assert (shared["rule"], shared["usd_in_all"]) == ("unattended-spend", approx(50))

@@ -2,7 +2,7 @@
 
 from pytest import approx
 
-from tests.limit_logs import DAY, HOUR, agent, log_in, priced, spend
+from tests.limit_logs import DAY, HOUR, agent, priced, spend
 from tests.log_builder import START, Log
 
 
@@ -17,7 +17,7 @@ def test_a_session_is_found_by_the_start_of_its_id(machine):
 
 def test_an_old_session_of_another_project_does_not_change_the_advice(machine):
     machine.log(Log("new").repeat(150, 2000))
-    log_in(machine, "~/other", Log("old", start=START - 90 * DAY).repeat(100, 5000))
+    machine.log(Log("old", start=START - 90 * DAY).repeat(100, 5000), folder="~/other")
     advice = machine.report("session")["all_sessions"]
     assert advice["choices"]
     assert machine.report("session", "old")["all_sessions"] == advice
