@@ -58,9 +58,14 @@ def test_other_blocks_stay(shop, block):
     assert moved_text(shop, section("Store", f"{ORDER}\nText.\n\n{block}")) == []
 
 
-@pytest.mark.parametrize(("label", "moves"), [("", 0), ("**The reader.** ", 1)])
-def test_prose_goes_only_with_a_label(shop, label, moves):
-    assert len(moved_text(shop, section("Store", f"{ORDER}\n{label}{ACCOUNT * 40}\n"))) == moves
+def test_prose_about_code_goes(shop):
+    assert moved_text(shop, section("Store", f"{ORDER}\n{ACCOUNT * 40}\n")) == [f"{ACCOUNT * 40}\n"]
+
+
+@pytest.mark.parametrize(("heading", "goes"), [("Database", True), ("Store", False)])
+def test_local_orders_leave_a_standing_one_only_under_a_heading_that_names_their_subject(shop, heading, goes):
+    block = f"The sums:\n\n{table()}Never round them.\n"
+    assert moved_text(shop, section(heading, f"{ORDER}\n{block}")) == ([block] if goes else [])
 
 
 def test_among_rules_only_later_examples_go(shop):

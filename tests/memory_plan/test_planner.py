@@ -56,10 +56,22 @@ def test_small_neighbours_share_one_file(shop):
 
 def test_numbered_steps_move_together_or_not_at_all(shop):
     steps = [section(f"{number}. Part", level=3) for number in (1, 2)]
-    shop.write({"CLAUDE.md": page(section("Flow", "Never skip one.\n"), *steps)})
+    shop.write({"CLAUDE.md": page(section("Round", "Never skip one.\n"), *steps)})
     assert moved(shop) == [["1. Part", "2. Part"]]
-    shop.write({"CLAUDE.md": page(section("Flow", "Text.\n"), *steps, section("3. End", "Never stop.", 3))})
+    shop.write({"CLAUDE.md": page(section("Round", "Text.\n"), *steps, section("3. End", "Never stop.", 3))})
     assert moved(shop) == []
+
+
+@pytest.mark.parametrize(("heading", "expected"), [("Components", [["1. Reader"]]), ("Round", [])])
+def test_numbered_components_are_no_steps(shop, heading, expected):
+    parts = [section("1. Reader", level=3), section("2. Writer", "Never push to main.\n", level=3)]
+    assert moved(shop.write({"CLAUDE.md": page(section(heading, "Text.\n"), *parts)})) == expected
+
+
+@pytest.mark.parametrize(("prefix", "expected"), [("", [["Parts"]]), ("Step ", [])])
+def test_a_numbered_section_can_lose_a_part_unless_it_is_called_a_step(shop, prefix, expected):
+    first = section(f"{prefix}1. Start", "Never stop.\n") + section("Parts", level=3)
+    assert moved(shop.write({"CLAUDE.md": page(first, section(f"{prefix}2. End"))})) == expected
 
 
 def test_a_table_above_orders_leaves_them_behind(shop):

@@ -10,10 +10,9 @@ NAMES = {"": ["q.sql"], "src/": [], "src/api/": ["a.py"], "src/core/": ["a.py", 
 API_FILES = table(3, "src/api/a")
 
 
-def scope(heading, body, names=NAMES, logged=None, complete=True):
+def scope(heading, body, names=NAMES, logged=None, complete=True, find=Scopes.of_reference):
     scopes = Scopes(ProjectTree(names=names, complete=complete), lambda patterns: logged)
-    lines = read_outline(body).lines
-    found = scopes.named_by_heading(heading, lines) or scopes.named_by_lines(lines)
+    found = find(scopes, heading, read_outline(body).lines)
     return found and (found.pattern, found.share)
 
 
@@ -35,6 +34,37 @@ def scope(heading, body, names=NAMES, logged=None, complete=True):
 )
 def test_a_scope_is_plain_and_narrow(heading, body, expected):
     assert scope(heading, body) == expected
+
+
+@pytest.mark.parametrize(
+    ("heading", "files", "expected"),
+    [
+        ("Rules (app/api)", ["app/api/a.py"], ("app/api/**", 1 / 10)),
+        (
+            "Controller rules",
+            ["a/controllers/a.py", "b/controller/a.py"],
+            ("a/controllers/**, b/controller/**", 2 / 11),
+        ),
+        ("API rules", ["api/a.py", "api/api/a.py"], ("api/**", 2 / 11)),
+        ("API rules", [f"{name}/api/a.py" for name in "abc"], ("a/api/**, b/api/**, c/api/**", 3 / 12)),
+        ("API rules", ["[id]/api/a.py"], None),
+        ("API rules", ["api/a.png"], None),
+        ("Rules", ["rules/a.py"], None),
+        ("テスト規約", ["tests/test_a.py", "a/b.spec.ts"], ("**/tests/**, **/*.spec.*", 2 / 11)),
+        ("Testing", [f"tests/{name}.py" for name in "abcd"], None),
+    ],
+)
+def test_the_scope_of_orders_comes_from_their_heading(heading, files, expected):
+    names = {"core/": [f"{number}.py" for number in range(9)]}
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        names.setdefault(f"{folder}/", []).append(name)
+    assert scope(heading, "```bash\nmake\n```", names, find=Scopes.of_subject) == expected
+
+
+def test_a_name_that_many_folders_have_is_no_scope():
+    names = {f"{name}/api/": ["a.py"] for name in "abcd"}
+    assert scope("API rules", "Text.", names, logged=0, find=Scopes.of_subject) is None
 
 
 def test_assets_do_not_make_the_code_narrow():

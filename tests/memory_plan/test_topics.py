@@ -1,95 +1,13 @@
+"""Sections with orders on one subject: where they go, and when."""
+
 import pytest
 
-from claude_audit.memory_plan.outline import read_outline
-from claude_audit.memory_plan.topics import is_for_some_files, is_topic
 from tests.edits import follow
 from tests.memory_plan.samples import SOURCES, limits, page, section, table
 
 RULE = "memory-file-size"
-ORDER = "Do not skip the tag."  # 20 characters
-
-
-def lines(order=ORDER, others=380):
-    return read_outline(f"{order}\n{'x' * others}").lines
-
-
-@pytest.mark.parametrize(
-    ("heading", "above", "expected"),
-    [
-        ("Release checklist", [], True),
-        ("デプロイ", [], True),
-        ("Nasazení", [], True),
-        ("数据库迁移", [], True),
-        ("Adding a page", ["Guidelines"], True),
-        ("Sync engine", [], True),
-        ("`reader.py`", [], True),
-        ("Queue", ["Architecture"], True),
-        ("Queue", [], False),
-        ("Architecture", [], False),
-        ("Error handling", ["Architecture"], False),
-        ("Sync engine", ["Guidelines"], False),
-        ("Release rules", [], False),
-        ("Build and release", [], False),
-        ("Release", ["Critical"], False),
-    ],
-)
-def test_the_heading_names_a_task_or_a_part(heading, above, expected):
-    assert is_topic(heading, lines(), above) is expected
-
-
-@pytest.mark.parametrize(
-    "order",
-    [
-        "Never push to main.",
-        "Always use pnpm.",
-        "NEVER skip the tag.",
-        "本番には触らないでください",
-        "Nikdy necommituj hesla.",
-        "禁止直接推送",
-    ],
-)
-def test_an_order_for_all_work_keeps_a_task(order):
-    assert not is_topic("Release", lines(order), [])
-
-
-def test_a_constraint_on_commits_keeps_a_part_but_not_a_task():
-    text = lines("The commit should be small.")
-    assert is_topic("Release", text, [])
-    assert not is_topic("Sync engine", text, [])
-
-
-def test_a_stressed_fact_is_no_ban():
-    assert is_topic("Sync engine", lines("It NEVER waits."), [])
-
-
-@pytest.mark.parametrize(
-    ("heading", "others", "expected"),
-    [("Release", 60, True), ("Release", 59, False), ("Sync engine", 180, True), ("Sync engine", 179, False)],
-)
-def test_orders_are_a_quarter_of_a_task_or_a_tenth_of_a_part(heading, others, expected):
-    assert is_topic(heading, lines(others=others), []) is expected
-
-
-@pytest.mark.parametrize(
-    ("order", "others", "expected"),
-    [("Do not skip `tag()`.", 1480, True), ("Do not skip `tag()`.", 1479, False), (ORDER, 1480, False)],
-)
-def test_a_long_account_whose_orders_name_code(order, others, expected):
-    assert is_topic("Queue", lines(order, others), []) is expected
-
-
-@pytest.mark.parametrize(
-    ("heading", "order", "expected"),
-    [
-        ("Rules for `billing/`", ORDER, True),
-        ("*.sql の規則", ORDER, True),
-        ("Billing rules", ORDER, False),
-        ("CI/CD rules", ORDER, False),
-        ("Rules for `billing/`", "Never push to main.", False),
-    ],
-)
-def test_orders_for_some_files(heading, order, expected):
-    assert is_for_some_files(heading, lines(order)) is expected
+ORDER = "Do not skip the tag."
+STEPS = f"{ORDER}\n" + "The `builder` packs each part and signs it.\n" * 40
 
 
 @pytest.fixture
@@ -97,31 +15,88 @@ def shop(machine):
     return machine.write(SOURCES | limits(memory_file_size=400))
 
 
+def moves(machine, *sections):
+    return machine.write({"CLAUDE.md": page(*sections)}).report("memory")["moves"]
+
+
 def test_the_pointer_to_a_task_says_when_to_read_it(shop):
-    follow(shop.write({"CLAUDE.md": page(section("Release", f"{ORDER}\n{table()}"))}), RULE)
+    follow(shop.write({"CLAUDE.md": page(section("Release", STEPS))}), RULE)
     pointer = "\n## Release: read `.claude/docs/release.md` before you work on this\n"
     assert shop.path("CLAUDE.md").read_text() == page(pointer)
 
 
+def test_the_orders_that_go_are_named_by_line(shop):
+    (move,) = moves(shop, section("Release", f"{STEPS}Always sign it.\n"))
+    assert move["order_lines"] == [9, 50]
+    assert "It holds orders at lines 9 and 50" in shop.run("memory").out
+    assert shop.flagged(RULE)[0]["trade_off"].endswith("check the 2 orders that would go too")
+
+
+def test_a_plan_of_reference_names_no_order(shop):
+    (move,) = moves(shop, section("Parts"))
+    assert move["order_lines"] == []
+    assert "order" not in shop.flagged(RULE)[0]["trade_off"]
+
+
+@pytest.mark.parametrize(("standing_orders", "expected"), [(20, 1), (100, 0)])
+def test_orders_go_behind_a_pointer_only_if_that_reaches_the_limit(shop, standing_orders, expected):
+    assert len(moves(shop, "- Never guess.\n" * standing_orders, section("Release", STEPS))) == expected
+
+
+def test_orders_go_behind_a_pointer_to_meet_the_looser_of_two_limits(machine):
+    machine.write(limits(memory_file_size=100, memory_total_size=100, startup_size=400))
+    assert len(moves(machine, "- Never guess.\n" * 20, section("Release", STEPS))) == 1
+    machine.write(limits(memory_file_size=100, memory_total_size=100))
+    assert machine.report("memory")["moves"] == []
+
+
+def test_the_topic_with_the_fewest_orders_goes_first(shop):
+    shop.write(limits(memory_file_size=1300))
+    found = moves(shop, section("Release", f"{ORDER}\n" * 20 + STEPS), section("Deploying", STEPS))
+    assert [move["heading"] for move in found] == ["Deploying"]
+
+
 def test_an_order_does_not_follow_its_table_for_a_few_tokens(shop):
-    text = page("- Never guess.\n" * 100, section("Release", f"{table()}\n{ORDER}\n"))
-    assert [move["to"] for move in shop.write({"CLAUDE.md": text}).report("memory")["moves"]] == ["block"]
+    found = moves(shop, "- Never guess.\n" * 100, section("Rules for `billing/`", f"{table()}\n{ORDER}\n"))
+    assert [move["to"] for move in found] == ["block"]
+
+
+def test_small_topics_share_a_file_whose_pointer_names_them_all(shop):
+    names = ["Release", "Deploying", "Debugging", "Migrating", "Upgrading", "Publishing"]
+    (move,) = moves(shop, *(section(name, STEPS[:240] + "\n") for name in names))
+    assert move["edit"]["pointer"].startswith(f"## {'; '.join(names)}: read")
 
 
 @pytest.mark.parametrize(("file", "paths"), [("data/a.py", ["data/**"]), ("data/a.bin", [])])
-def test_orders_go_to_a_rule_only_for_a_folder_that_is_worked_in(shop, file, paths):
-    shop.write({file: "", "CLAUDE.md": page(section("Rules for `data/`", "- Never round a sum.\n" * 80))})
-    assert [move["paths"] for move in shop.report("memory")["moves"]] == paths
+def test_many_orders_go_only_to_a_rule_for_a_folder_that_is_worked_in(shop, file, paths):
+    found = moves(shop.write({file: ""}), section("Rules for `data/`", "- Never round a sum.\n" * 80))
+    assert [move["paths"] for move in found] == paths
 
 
-@pytest.mark.parametrize(("name", "moves"), [("billing", 1), ("coding-guidelines", 0)])
-def test_the_name_of_a_rule_file_heads_its_sections(shop, name, moves):
+@pytest.mark.parametrize(("folder", "paths"), [("mail", ["mail/**"]), ("core", [])])
+def test_any_word_names_a_subject_if_it_is_the_folder_of_the_paths_below_it(shop, folder, paths):
+    orders = f"These hold in {folder}/part.py.\n" + "- Never shout.\n" * 120
+    assert [move["paths"] for move in moves(shop, section("Mail rules", orders))] == paths
+
+
+def test_a_rule_with_orders_is_also_named_at_start(shop):
+    moves(shop, section("Billing", "- NEVER round a sum.\n" * 80))
+    listing = " ".join(shop.run("memory").out.split())
+    assert 'with paths: "billing/**" in its frontmatter, and name it in its place' in listing
+    assert 'with paths: "billing/**", and name that file in its place' in shop.flagged(RULE)[0]["fix"]
+    after = follow(shop, RULE)
+    assert [file["loading"] for file in after["setup"]["memory"]] == ["startup", "on-demand"]
+    assert "read `.claude/rules/billing.md` before you work on this" in shop.path("CLAUDE.md").read_text()
+
+
+def test_the_parts_of_an_unscoped_rule_take_its_scope_and_its_standing_orders_stay(shop):
+    text = "# Sums\n" + section("Cents", "- Never round a sum.\n" * 80) + section("Commits", "Sign them.\n")
+    shop.write({".claude/rules/billing.md": text})
+    (move,) = shop.report("memory")["moves"]
+    assert (move["heading"], move["paths"]) == ("Cents", "billing/**")
+
+
+@pytest.mark.parametrize(("name", "expected"), [("billing", 1), ("git-habits", 0)])
+def test_the_name_of_a_rule_file_heads_its_sections(shop, name, expected):
     shop.write({f".claude/rules/{name}.md": page(section("Parts"))})
-    assert len(shop.report("memory")["moves"]) == moves
-
-
-@pytest.mark.parametrize(("heading", "moves"), [("Components", 1), ("Flow", 0)])
-def test_numbered_components_are_no_steps(shop, heading, moves):
-    parts = [section("1. Reader", level=3), section("2. Writer", "Never push to main.\n", level=3)]
-    shop.write({"CLAUDE.md": page(section(heading, "Text.\n"), *parts)})
-    assert len(shop.report("memory")["moves"]) == moves
+    assert len(shop.report("memory")["moves"]) == expected

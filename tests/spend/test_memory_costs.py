@@ -95,3 +95,37 @@ def test_a_plan_counts_late_loading_and_its_pointers(machine, reads_before, kind
 )
 def test_rule_patterns(pattern, expected):
     assert matches_any([pattern], "src/api/a.py") is expected
+
+
+TOPIC = section("Release", "Do not skip the tag.\n" + "The `builder` packs each part and signs it.\n" * 40)
+
+
+def saved_by(machine, *sections):
+    """The finding, and what each move takes off, priced for a session of three requests."""
+    machine.write({"CLAUDE.md": page(*sections)} | limits(memory_file_size=300))
+    machine.log(session(machine, "s", None))
+    (finding,) = machine.flagged("memory-file-size")
+    sheet = machine.report("memory")
+    return finding, (sheet["tokens"] - sheet["tokens_after_moves"]) * (WRITE + 2 * READ)
+
+
+def test_what_claude_is_told_to_read_first_saves_only_at_best(machine):
+    _, by_table = saved_by(machine, section("Parts"))
+    finding, by_both = saved_by(machine, section("Parts"), TOPIC)
+    assert finding["saving_usd"] == pytest.approx(by_table)
+    assert finding["saving_range_usd"] == pytest.approx([by_table, by_both])
+
+
+def test_a_plan_of_topics_alone_saves_an_upper_bound(machine):
+    finding, by_topic = saved_by(machine, TOPIC)
+    assert finding["saving_usd"] == pytest.approx(by_topic)
+    assert finding["saving_basis"] == "upper-bound"
+
+
+def test_the_pointer_to_a_rule_is_paid_for_in_every_request(machine):
+    orders = "These hold in billing/part.py.\n" + "- Never round a sum.\n" * 80
+    machine.write(SOURCES | {"CLAUDE.md": page(section("Billing", orders))} | limits(memory_file_size=300))
+    sheet = machine.log(working(machine, 29)).report("memory")
+    (move,) = sheet["moves"]
+    pointer = move["tokens"] - (sheet["tokens"] - sheet["tokens_after_moves"])
+    assert machine.flagged("memory-file-size")[0]["saving_tokens"] == round(0.75 * move["tokens"]) - pointer

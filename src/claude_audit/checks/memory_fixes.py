@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from claude_audit.checker import AMBER, GREEN, RED, Context, Fix, MemoryFile, Origin, Severity
+from msgspec.structs import replace
+
+from claude_audit.checker import Context, Fix, MemoryFile, Origin
+from claude_audit.checks.size_limits import FILE_RULE, limits_of, on_the_way_to
+from claude_audit.domain.fix import Saving
 from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
 from claude_audit.spend.memory_costs import MemoryCosts, Part
 from claude_audit.words import counted, joined, listed
@@ -12,27 +16,9 @@ from claude_audit.words import counted, joined, listed
 if TYPE_CHECKING:
     from claude_audit.memory_plan.planner import Planner
 
-FILE_RULE = "memory-file-size"
-TOTAL_RULE = "memory-total-size"
 PLAN_COMMAND = "`claude-audit memory`"
 LEAST_DENT = 0.25  # of what is over the limit
 MOST_NAMED = 2  # sections
-
-
-def limits_of(ctx: Context, rule: str) -> Limits:
-    """A size rule's limit, and where its AMBER band starts."""
-    thresholds = ctx.all_thresholds[rule]
-    limit = thresholds["max_tokens"]
-    return Limits(limit=int(limit), aim=int(limit * thresholds["warn_share"]))
-
-
-def against_limits(tokens: int, limits: Limits) -> tuple[Severity, str]:
-    """The severity of a size, and the words for it."""
-    if tokens > limits.limit:
-        return RED, f"over {limits.limit:,} tokens"
-    if tokens > limits.aim:
-        return AMBER, f"close to {limits.limit:,} tokens"
-    return GREEN, f"within {limits.limit:,} tokens"
 
 
 class MemoryFixes:
@@ -51,11 +37,12 @@ class MemoryFixes:
 
     def total_plan(self, limits: Limits) -> MemoryPlan:
         """It starts from each file's own plan, so that the rows of a report agree."""
-        return self.planner.plan(self._ctx.setup.startup_memory, limits, each=self._file_limits)
+        goals = on_the_way_to(self._ctx, limits)
+        return self.planner.plan(self._ctx.setup.startup_memory, goals, each=self._file_limits)
 
     def for_file(self, file: MemoryFile) -> Fix:
         """The fix for one file that is over its limit, or close to it."""
-        plan = self.planner.plan([file], self._file_limits)
+        plan = self.planner.plan([file], [self._file_limits])
         return self._moving(plan) if _makes_a_dent(plan) else self._shortening(file, plan)
 
     def for_total(self, limits: Limits) -> Fix:
@@ -63,24 +50,38 @@ class MemoryFixes:
         setup = self._ctx.setup
         largest = max(setup.startup_memory, key=lambda file: setup.count(file.text))
         plan = self.total_plan(limits)
-        own = self.planner.plan([largest], self._file_limits)
+        own = self.planner.plan([largest], [self._file_limits])
         is_enough = plan.shortfall <= own.shortfall
         if plan.moves and plan.moves == own.moves and is_enough:
             return self.for_file(largest)
         return self._moving(plan) if _makes_a_dent(plan) else self._shortening(largest, plan)
 
     def _moving(self, plan: MemoryPlan) -> Fix:
-        files = {file.path: file for file in self._ctx.setup.startup_memory}
-        parts = [Part(files[move.source], move.saves) for move in plan.moves]
         only_imports = all(move.kind == "import" for move in plan.moves)
         return Fix(
             edits=tuple(move.edit for move in plan.moves),
             action=self._plan_words(plan.moves),
             kind="cause" if only_imports and not plan.shortfall else "setting",
-            trade_off=joined(_what_is_left(plan), self._permission(plan.moves), by="; "),
-            saving=self.costs.saving(parts),
-            tokens=sum(part.tokens for part in parts),
+            trade_off=joined(
+                _what_is_left(plan), _orders_that_go(plan.moves), self._permission(plan.moves), by="; "
+            ),
+            saving=self._saving(plan.moves),
+            tokens=sum(move.saves for move in plan.moves),
         )
+
+    def _saving(self, moves: Sequence[Move]) -> Saving | None:
+        """Claude is told to read a topic before work on it, and no log shows how often that will be."""
+        at_best = self._if_never_read(moves)
+        firm = self._if_never_read([move for move in moves if not move.rests_on_pointer])
+        if at_best is None or firm == at_best:
+            return at_best
+        if firm is None:
+            return replace(at_best, basis="upper-bound")
+        return replace(at_best, usd=firm.usd, low=firm.usd, high=at_best.usd)
+
+    def _if_never_read(self, moves: Sequence[Move]) -> Saving | None:
+        files = {file.path: file for file in self._ctx.setup.startup_memory}
+        return self.costs.saving([Part(files[move.source], move.saves) for move in moves])
 
     def _permission(self, moves: Sequence[Move]) -> str | None:
         """A read outside the project needs the user's consent, and `claude -p` refuses it."""
@@ -145,8 +146,8 @@ def _move_words(ctx: Context, move: Move) -> str:
         return f"Move {lines} to a file in {ctx.where(edit.to.parent)}, and name that file in their place"
     moving = f"Move {_what_moves([move])} from {source} to {ctx.where(edit.to)}"
     if move.scope:
-        return f'{moving}, with paths: "{move.scope.pattern}"'
-    return f"{moving}, and name that file in its place"
+        moving += f', with paths: "{move.scope.pattern}"'
+    return f"{moving}, and name that file in its place" if edit.pointer else moving
 
 
 def _what_moves(moves: Sequence[Move]) -> str:
@@ -167,3 +168,8 @@ def _what_is_left(plan: MemoryPlan) -> str:
     if was_within_limit and plan.tokens_after > plan.limits.aim:
         return f"{counted(plan.tokens_after, 'token')} stay, which is still close to the limit"
     return "then read only on demand"
+
+
+def _orders_that_go(moves: Sequence[Move]) -> str | None:
+    orders = sum(len(move.order_lines) for move in moves)
+    return f"check the {counted(orders, 'order')} that would go too" if orders else None

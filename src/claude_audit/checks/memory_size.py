@@ -5,8 +5,9 @@ from pathlib import Path
 
 from claude_audit.checker import GREEN, RED, Context, Finding, Fix, MemoryFile
 from claude_audit.checks.common import rule
-from claude_audit.checks.memory_fixes import FILE_RULE, TOTAL_RULE, MemoryFixes, against_limits, limits_of
+from claude_audit.checks.memory_fixes import MemoryFixes
 from claude_audit.checks.memory_loading import scoping_fix
+from claude_audit.checks.size_limits import FILE_RULE, TOTAL_RULE, against_limits, limits_of
 from claude_audit.words import counted, listed
 
 

@@ -3,12 +3,20 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from claude_audit.checker import AMBER, GREEN, Context, Cost, Finding, Fix, McpServer, Setup
 from claude_audit.checks.common import rule
 from claude_audit.checks.listings import listings_fix
-from claude_audit.checks.memory_fixes import TOTAL_RULE, MemoryFixes, against_limits, limits_of
+from claude_audit.checks.memory_fixes import MemoryFixes
+from claude_audit.checks.size_limits import (
+    STARTUP_RULE,
+    Sizes,
+    against_limits,
+    limits_of,
+    memory_limits,
+    room_left,
+    sizes_of,
+)
 from claude_audit.domain import owners
 from claude_audit.domain.memory_plan import Limits
 from claude_audit.domain.spend import Ledger
@@ -16,40 +24,19 @@ from claude_audit.spend.carrying import Carrying, carriers
 from claude_audit.spend.memory_costs import MemoryCosts
 from claude_audit.words import counted, day, listed
 
-STARTUP_RULE = "startup-size"
 LISTING_RULE = "listing-size"
-
-
-class _Sizes(NamedTuple):
-    """The tokens that a setup adds to a first request."""
-
-    memory: int
-    descriptions: int  # with the style and the main agent
-    tools: int
-
-    @property
-    def total(self) -> int:
-        return sum(self)
 
 
 @rule
 def startup_size(ctx: Context) -> Iterator[Finding]:
-    sizes = _sizes(ctx.setup)
+    sizes = sizes_of(ctx.setup)
     conversations = [ledger for ledger in carriers(ctx.analysis) if ledger.chain.kind == "main"]
     yield _from_files(ctx, sizes, conversations)
     if conversations:
         yield _from_logs(ctx, sizes, conversations)
 
 
-def _sizes(setup: Setup) -> _Sizes:
-    return _Sizes(
-        memory=sum(setup.count(file.text) for file in setup.startup_memory),
-        descriptions=sum(tokens for _, _, tokens in setup.listings()),
-        tools=sum(setup.server_tokens(server) or 0 for server in setup.mcp_servers if server.active),
-    )
-
-
-def _from_files(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Finding:
+def _from_files(ctx: Context, sizes: Sizes, conversations: Sequence[Ledger]) -> Finding:
     limits = limits_of(ctx, STARTUP_RULE)
     severity, verdict = against_limits(sizes.total, limits)
     text = f"Your setup is {verdict}" if severity is GREEN else f"What your setup adds at start is {verdict}"
@@ -72,7 +59,7 @@ def _from_files(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) ->
     )
 
 
-def _size_evidence(sizes: _Sizes) -> str:
+def _size_evidence(sizes: Sizes) -> str:
     parts = [f"{name} {tokens:,}" for name, tokens in sizes._asdict().items() if tokens]
     total = counted(sizes.total, "token")
     return f"{total}: {', '.join(parts)}" if len(parts) > 1 else total
@@ -89,7 +76,7 @@ def _largest_file(setup: Setup) -> Path | None:
     return max(tokens, key=tokens.__getitem__, default=None)
 
 
-def _cost(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Cost:
+def _cost(ctx: Context, sizes: Sizes, conversations: Sequence[Ledger]) -> Cost:
     memory = MemoryCosts(ctx.setup, ctx.analysis).of_files(ctx.setup.startup_memory).usd or 0
     rest = Carrying(conversations).usd(sizes.total - sizes.memory) or 0
     usd = min(memory + rest, _prefix_usd(carriers(ctx.analysis, "user")))
@@ -103,13 +90,13 @@ def _prefix_usd(ledgers: Sequence[Ledger]) -> float:
     return sum(ledger.sources.get(owners.PREFIX, 0) for ledger in ledgers)
 
 
-def _shrinking(ctx: Context, sizes: _Sizes, limits: Limits) -> Fix:
+def _shrinking(ctx: Context, sizes: Sizes, limits: Limits) -> Fix:
     """The largest part gives way. Where its own rule asks for enough, this is that rule's fix."""
     if sizes.memory == max(sizes):
         return MemoryFixes(ctx).for_total(memory_limits(ctx))
     if sizes.descriptions == max(sizes):
         own_limit = int(ctx.all_thresholds[LISTING_RULE]["max_tokens"])
-        return listings_fix(ctx, min(own_limit, _room(limits, sizes.total - sizes.descriptions).aim))
+        return listings_fix(ctx, min(own_limit, room_left(limits, sizes.total - sizes.descriptions).aim))
     servers = [server for server in ctx.setup.mcp_servers if server.active]
     server = max(servers, key=lambda server: ctx.setup.server_tokens(server) or 0)
     return Fix(
@@ -117,21 +104,7 @@ def _shrinking(ctx: Context, sizes: _Sizes, limits: Limits) -> Fix:
     )
 
 
-def memory_limits(ctx: Context) -> Limits:
-    """What all memory files have to fit in: their own limits, or less where they have to give way."""
-    own = limits_of(ctx, TOTAL_RULE)
-    sizes = _sizes(ctx.setup)
-    if sizes.memory < max(sizes):
-        return own
-    room = _room(limits_of(ctx, STARTUP_RULE), sizes.total - sizes.memory)
-    return Limits(limit=min(own.limit, room.limit), aim=min(own.aim, room.aim))
-
-
-def _room(limits: Limits, taken: int) -> Limits:
-    return Limits(limit=max(0, limits.limit - taken), aim=max(0, limits.aim - taken))
-
-
-def _from_logs(ctx: Context, sizes: _Sizes, conversations: Sequence[Ledger]) -> Finding:
+def _from_logs(ctx: Context, sizes: Sizes, conversations: Sequence[Ledger]) -> Finding:
     typical = round(median(ledger.first_context for ledger in conversations))
     unexplained = max(0, typical - sizes.total)
     severity = AMBER if typical > ctx.thresholds["max_first_context"] else GREEN

@@ -23,10 +23,15 @@ class Limits(NamedTuple):
 
 
 class RuleScope(Struct, frozen=True):
-    """A `paths:` pattern, and the share of requests in which a rule with it would have been loaded."""
+    """The patterns of a `paths:`, and the share of requests in which their rule would have been loaded."""
 
-    pattern: str
+    patterns: tuple[str, ...]
     share: float
+
+    @property
+    def pattern(self) -> str:
+        """All of them in one value, as `paths:` also takes them."""
+        return ", ".join(self.patterns)
 
 
 class Move(Struct, frozen=True, kw_only=True):
@@ -39,6 +44,8 @@ class Move(Struct, frozen=True, kw_only=True):
     edit: MoveLines
     pointer_tokens: int = 0
     scope: RuleScope | None = None
+    is_topic: bool = False  # it may hold orders, so its pointer says to read it before work on its subject
+    order_lines: tuple[int, ...] = ()  # of `source`, from 1: the orders that are known to go with it
 
     @property
     def shrinks_by(self) -> int:
@@ -49,8 +56,13 @@ class Move(Struct, frozen=True, kw_only=True):
     def saves(self) -> int:
         """What the average request loses: a scoped rule comes back once a matching file is touched."""
         if self.scope:
-            return round(self.shrinks_by * (1 - self.scope.share))
+            return round(self.tokens * (1 - self.scope.share)) - self.pointer_tokens
         return self.shrinks_by
+
+    @property
+    def rests_on_pointer(self) -> bool:
+        """Whether its orders reach Claude only if Claude follows the pointer."""
+        return self.is_topic and not self.scope
 
 
 class MemoryPlan(Struct, frozen=True):

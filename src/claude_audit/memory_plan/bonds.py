@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from claude_audit.memory_plan import vocabulary
 from claude_audit.memory_plan.outline import Line, Outline, Section, each_section
+from claude_audit.memory_plan.vocabulary import headings
 
 # A file with more numbered chapters than this, or with an overview among them, numbers its topics.
 LONGEST_PROCEDURE = 7
@@ -39,16 +39,20 @@ class Bonds:
             *_generated_blocks(outline.lines),
             *_continued_lists(outline.lines),
             *_link_definitions(outline.lines),
-            *_numbered_sections(outline),
+            *_steps(outline),
         ]
         self._tied_to_previous = _lines_in((bond.start + 1, bond.end) for bond in bonds)
         self._fixed = _lines_in((bond.start, bond.end) for bond in bonds if bond.fixed)
+        self._row_at = _rows_by_line(outline)
 
     def allow(self, section: Section) -> bool:
         """Whether the section can leave the file without cutting into any of them."""
         if self.is_tied(section.start) or self.is_tied(section.end):
             return False
-        return self._fixed.isdisjoint(range(section.start, section.end))
+        numbers = range(section.start, section.end)
+        touched_rows = {self._row_at[number] for number in numbers if number in self._row_at}
+        takes_whole_rows = all(section.start <= row.start and row.end <= section.end for row in touched_rows)
+        return takes_whole_rows and self._fixed.isdisjoint(numbers)
 
     def is_tied(self, number: int) -> bool:
         """Whether a line has to stay with the one before it."""
@@ -128,26 +132,43 @@ def _link_definitions(lines: list[Line]) -> Iterator[Bond]:
             yield Bond(number, number + 1, fixed=True)
 
 
-def _numbered_sections(outline: Outline) -> Iterator[Bond]:
-    chapters = outline.chapters
-    yield from _sequence([section for section in chapters if _is_step(section)])
-    numbered = [section for section in chapters if _is_numbered(section)]
-    has_overview = any(vocabulary.OVERVIEW_HEADING.search(section.heading) for section in numbered)
+def _steps(outline: Outline) -> Iterator[Bond]:
+    """Sections that call themselves steps, with all that is in them."""
+    for row in (outline.chapters, *(parent.parts for parent in each_section(outline.chapters))):
+        steps = list(filter(_is_step, row))
+        if len(steps) > 1:
+            yield Bond(steps[0].start, steps[-1].end)
+
+
+def _numbered_rows(outline: Outline) -> Iterator[Sequence[Section]]:
+    """Sections that are only numbered may be steps too, and so may what stands between them."""
+    numbered = list(filter(_is_numbered, outline.chapters))
+    has_overview = any(headings.OVERVIEW.search(section.heading) for section in numbered)
     if len(numbered) <= LONGEST_PROCEDURE and not has_overview:
-        yield from _sequence(numbered)
-    for parent in each_section(chapters):
-        yield from _sequence([part for part in parent.parts if _is_step(part)])
-        if not vocabulary.CATALOGUE_HEADING.search(parent.heading):
-            yield from _sequence([part for part in parent.parts if _is_step(part) or _is_numbered(part)])
+        yield _first_to_last_number(outline.chapters)
+    for parent in each_section(outline.chapters):
+        if not headings.CATALOGUE.search(parent.heading):
+            yield _first_to_last_number(parent.parts)
 
 
-def _sequence(steps: Sequence[Section]) -> Iterator[Bond]:
-    if len(steps) > 1:
-        yield Bond(steps[0].start, steps[-1].end)
+def _first_to_last_number(row: Sequence[Section]) -> Sequence[Section]:
+    places = [place for place, section in enumerate(row) if _is_step(section) or _is_numbered(section)]
+    return row[places[0] : places[-1] + 1] if len(places) > 1 else ()
+
+
+def _rows_by_line(outline: Outline) -> dict[int, Bond]:
+    """The own text of a numbered section is bound to its row. Its parts can go without leaving a gap."""
+    rows: dict[int, Bond] = {}
+    for row in _numbered_rows(outline):
+        openings = [outline.opening(section) for section in row]
+        for opening in openings:
+            lines = range(opening.start, opening.end)
+            rows.update(dict.fromkeys(lines, Bond(openings[0].start, openings[-1].end)))
+    return rows
 
 
 def _is_step(section: Section) -> bool:
-    return bool(vocabulary.STEP.search(section.heading))
+    return bool(headings.STEP.search(section.heading))
 
 
 def _is_numbered(section: Section) -> bool:

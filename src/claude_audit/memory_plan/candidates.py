@@ -1,23 +1,17 @@
-"""Finds all that could safely leave start-up: sections, blocks within them, and whole imported files."""
+"""Finds all that could safely leave start-up: sections, blocks within them, and whole files."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import batched, groupby
 from typing import NamedTuple
 
-from claude_audit.memory_plan.grading import (
-    Grade,
-    announces_rules,
-    grade_section,
-    grade_text,
-    is_fixture,
-    is_log,
-    is_order,
-)
-from claude_audit.memory_plan.outline import Line, Section, each_section
+from claude_audit.memory_plan.conditions import conditional_bodies
+from claude_audit.memory_plan.grading import Grade, grade_section
+from claude_audit.memory_plan.orders import is_order, orders_in
+from claude_audit.memory_plan.outline import Line, Section
 from claude_audit.memory_plan.pages import Page, Routes
-from claude_audit.memory_plan.passages import conditional_bodies, reference_passages
-from claude_audit.memory_plan.topics import is_for_some_files, is_topic
+from claude_audit.memory_plan.passages import passages
+from claude_audit.memory_plan.reach import Reach, reach_under
 
 LONGEST_IMPORT_LINE = 160  # characters: a longer line says more than a pointer could
 SMALL_SECTION = 1_200  # characters
@@ -36,6 +30,7 @@ class Candidate(NamedTuple):
     page: Page
     section: Section
     grade: Grade
+    subject: Section | None = None  # the outermost section around it that is about one subject
     imported: Page | None = None
     is_run: bool = False  # the section stands for several neighbours, which are its parts
 
@@ -43,6 +38,11 @@ class Candidate(NamedTuple):
     def is_block(self) -> bool:
         """Whether it is some lines of a section, whose heading stays."""
         return self.section.level == 0 and not self.imported
+
+    @property
+    def is_topic(self) -> bool:
+        """Whether it may hold orders on its own subject."""
+        return self.grade >= Grade.TOPIC
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -54,6 +54,11 @@ class Candidate(NamedTuple):
         """The page whose tokens it takes away."""
         return self.imported or self.page
 
+    @property
+    def lines(self) -> list[Line]:
+        """The text that no longer loads at start."""
+        return self.imported.outline.lines if self.imported else self.page.outline.lines_in(self.section)
+
     def covers(self, other: "Candidate") -> bool:
         """Whether moving this leaves nothing of `other` to move."""
         if self.source is not other.source:
@@ -63,100 +68,130 @@ class Candidate(NamedTuple):
         return self.section.start <= other.section.start and other.section.end <= self.section.end
 
 
+class _Standing(NamedTuple):
+    """Where a text stands: what the headings above it say."""
+
+    reach: Reach = Reach.UNKNOWN
+    subject: Section | None = None
+
+    def under(self, section: Section) -> "_Standing":
+        reach = reach_under(section.heading, self.reach)
+        if reach is not Reach.ONE_SUBJECT:
+            return _Standing(reach)
+        return _Standing(reach, self.subject or section)
+
+
 def find_candidates(page: Page, routes: Routes) -> list[Candidate]:
     """What could take tokens from `page`, each before the candidates that it covers."""
     found = [*_import_line(page, routes), *_whole_rule(page)]
     if not _WRITTEN_FOR_PEOPLE.match(page.real.name):
-        for level in page.outline.below_title:
-            found += _sections(page, level, above=_subject(page))
-        found += _conditional_blocks(page)
+        found += _within(page)
     movable = [candidate for candidate in found if candidate.grade is not Grade.STAYS]
     blocks = [candidate for candidate in movable if candidate.is_block]
     return [candidate for candidate in movable if not candidate.is_block] + blocks[:MOST_BLOCKS]
 
 
-def _subject(page: Page) -> tuple[str, ...]:
-    """A rule's or an import's name and title head all that is in it. Those of CLAUDE.md name the project."""
-    if _INSTRUCTIONS_FILE.match(page.real.name) or (page.file.kind != "rule" and page.file.depth == 0):
-        return ()
-    name = page.real.name.partition(".")[0]
+def _within(page: Page) -> Iterator[Candidate]:
+    top = _standing_of(page)
     title = page.outline.title
-    return (name, title.heading) if title else (name,)
-
-
-def _sections(page: Page, sections: Sequence[Section], above: tuple[str, ...]) -> Iterator[Candidate]:
-    """`above` holds the headings that the sections stand under."""
-    graded = [Candidate(page, section, _grade(page, section, above)) for section in sections]
-    within = [candidate for section in sections for candidate in _in_own_text(page, section, above)]
-    for candidate in [*_runs(graded), *graded, *within]:
-        if page.bonds.allow(candidate.section):
-            yield candidate
-    for section in sections:
-        yield from _sections(page, section.parts, (*above, section.heading))
-
-
-def _grade(page: Page, section: Section, above: Sequence[str]) -> Grade:
-    lines = page.outline.lines_in(section)
-    if page.has_import_in(section) or is_fixture(section, lines):
-        return Grade.STAYS
-    grade = grade_section(section, lines, under_rules=any(map(announces_rules, above)))
-    return _by_reach(grade, section.heading, lines, above)
-
-
-def _by_reach(grade: Grade, heading: str, lines: Sequence[Line], above: Sequence[str] = ()) -> Grade:
-    """Orders keep a text at start-up only if they hold beyond its subject."""
-    if grade < Grade.GUIDANCE:
-        return grade
-    if is_topic(heading, lines, above):
-        return Grade.TOPIC
-    return Grade.GUIDANCE if is_for_some_files(heading, lines) else grade
-
-
-def _in_own_text(page: Page, section: Section, above: Sequence[str]) -> Iterator[Candidate]:
-    """What stands above a first subheading. Prose there introduces the parts, and stays with them."""
-    opening = page.outline.opening(section)
-    grade = _grade(page, opening, above)
-    if section.parts and grade is Grade.REFERENCE:
-        yield Candidate(page, opening, grade)
-    elif section.parts or grade > Grade.EVERYDAY:
-        for passage in reference_passages(page, opening, above):
-            yield Candidate(page, passage, Grade.EVERYDAY)
-
-
-def _conditional_blocks(page: Page) -> Iterator[Candidate]:
+    if title and top.subject:
+        yield from (found for found in _passages(page, title, top) if page.bonds.allow(found.section))
+    for level in page.outline.below_title:
+        yield from _sections(page, level, top)
     for body in conditional_bodies(page):
         if not page.has_import_in(body):
             yield Candidate(page, body, Grade.TOPIC)
 
 
+def _standing_of(page: Page) -> _Standing:
+    """A rule's or an import's name and title head all that is in it. Those of CLAUDE.md name the project."""
+    if _INSTRUCTIONS_FILE.match(page.real.name) or not _has_one_topic(page):
+        return _Standing()
+    return _Standing().under(_whole_file(page))
+
+
+def _has_one_topic(page: Page) -> bool:
+    return page.file.kind == "rule" or page.file.depth > 0
+
+
+def _whole_file(page: Page) -> Section:
+    outline = page.outline
+    name = page.real.name.partition(".")[0].replace("-", " ")
+    heading = f"{name}: {outline.title.heading}" if outline.title else name
+    parts = tuple(section for level in outline.below_title for section in level)
+    return Section(heading, level=1, start=0, end=len(outline.lines), parts=parts)
+
+
+def _sections(page: Page, sections: Sequence[Section], above: _Standing) -> Iterator[Candidate]:
+    graded = [_graded(page, section, above.under(section)) for section in sections]
+    within = [found for whole in graded for found in _in_own_text(whole, above.under(whole.section))]
+    for candidate in [*_runs(graded), *graded, *within]:
+        if page.bonds.allow(candidate.section):
+            yield candidate
+    for section in sections:
+        yield from _sections(page, section.parts, above.under(section))
+
+
+def _graded(page: Page, section: Section, standing: _Standing) -> Candidate:
+    if page.has_import_in(section):
+        return Candidate(page, section, Grade.STAYS)
+    return Candidate(page, section, grade_section(page.outline, section, standing.reach), standing.subject)
+
+
+def _in_own_text(whole: Candidate, standing: _Standing) -> Iterator[Candidate]:
+    """What stands above a first subheading. Prose there introduces the parts, and stays with them."""
+    page = whole.page
+    has_parts = bool(whole.section.parts)
+    opening = _graded(page, page.outline.opening(whole.section), standing)
+    if has_parts and opening.grade is Grade.REFERENCE:
+        yield opening
+    elif has_parts or whole.grade > Grade.EVERYDAY:
+        yield from _passages(page, whole.section, standing)
+
+
+def _passages(page: Page, section: Section, standing: _Standing) -> Iterator[Candidate]:
+    for passage in passages(page, page.outline.opening(section), standing.reach):
+        yield Candidate(page, passage.section, passage.grade, standing.subject)
+
+
 def _runs(neighbours: Sequence[Candidate]) -> Iterator[Candidate]:
     """Neighbours that would not move one by one can share a file and a pointer."""
-    for joins, group in groupby(neighbours, _joins_a_run):
+    yield from _runs_up_to(Grade.EVERYDAY, neighbours)
+    yield from (run for run in _runs_up_to(Grade.TOPIC, neighbours) if run.grade is Grade.TOPIC)
+
+
+def _runs_up_to(grade: Grade, neighbours: Sequence[Candidate]) -> Iterator[Candidate]:
+    for joins, group in groupby(neighbours, lambda found: found.grade <= grade and _joins_a_run(found)):
         if joins:
             yield from (_joined(run) for run in batched(group, LONGEST_RUN) if len(run) > 1)
 
 
 def _joins_a_run(candidate: Candidate) -> bool:
-    page, section = candidate.page, candidate.section
-    is_small = len(page.outline.sent_text(section)) < SMALL_SECTION
-    is_bound = not page.bonds.allow(section)
-    has_one_topic = page.file.kind == "rule" or page.file.depth > 0
-    return candidate.grade <= Grade.EVERYDAY and (is_small or is_bound or has_one_topic)
+    page = candidate.page
+    is_small = len(page.outline.sent_text(candidate.section)) < SMALL_SECTION
+    is_bound = not page.bonds.allow(candidate.section)
+    return is_small or is_bound or _has_one_topic(page)
 
 
 def _joined(run: Sequence[Candidate]) -> Candidate:
+    first = run[0]
     parts = tuple(candidate.section for candidate in run)
-    first = parts[0]
-    section = Section(first.heading, first.level, first.start, parts[-1].end, parts)
-    return Candidate(run[0].page, section, max(candidate.grade for candidate in run), is_run=True)
+    shares_subject = all(candidate.subject is first.subject for candidate in run)
+    return Candidate(
+        page=first.page,
+        section=first.section._replace(end=parts[-1].end, parts=parts),
+        grade=max(candidate.grade for candidate in run),
+        subject=first.subject if shares_subject else None,
+        is_run=True,
+    )
 
 
 def _whole_rule(page: Page) -> Iterator[Candidate]:
-    """A rule that is all reference goes with its title, which names a topic and not the project."""
+    """A rule can go with its title, which names a topic and not the project."""
     title = page.outline.title
     is_rule = page.file.kind == "rule" and page.file.depth == 0
     if is_rule and title and not page.imports and page.bonds.allow(title):
-        yield Candidate(page, title, _grade_file(page))
+        yield Candidate(page, title, _grade_file(page), _standing_of(page).subject)
 
 
 def _import_line(page: Page, routes: Routes) -> Iterator[Candidate]:
@@ -183,13 +218,6 @@ def _only_imports(page: Page, number: int) -> bool:
 
 
 def _grade_file(page: Page) -> Grade:
-    lines = page.outline.lines
     if page.real.suffix and page.real.suffix.lower() not in PROSE_SUFFIXES:
-        return grade_text([Line("code", line.text) for line in lines])
-    if is_log(page.real.stem, lines):
-        return Grade.REFERENCE
-    headings = [section.heading for section in each_section(page.outline.sections)]
-    name = page.real.name.partition(".")[0]
-    has_rules = any(map(announces_rules, [name, *headings]))
-    grade = Grade.STAYS if has_rules else grade_text(lines)
-    return _by_reach(grade, ": ".join(_subject(page)), lines)
+        return Grade.STAYS if orders_in(page.outline.lines).is_loud else Grade.REFERENCE
+    return grade_section(page.outline, _whole_file(page), _standing_of(page).reach)

@@ -10,6 +10,7 @@ from claude_audit.domain.memory_plan import LoadedShare, Move, MoveKind, RuleSco
 from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate
 from claude_audit.memory_plan.grading import Grade
+from claude_audit.memory_plan.orders import is_order
 from claude_audit.memory_plan.pages import Page
 from claude_audit.memory_plan.scopes import Scopes
 from claude_audit.memory_plan.targets import Targets, link_note
@@ -41,32 +42,35 @@ class Drafts:
         return self._to_file(candidate, docs)
 
     def _scope(self, candidate: Candidate) -> RuleScope | None:
-        if candidate.imported or candidate.is_run or candidate.is_block:
-            return None
-        section = candidate.section
-        lines = candidate.page.outline.lines_in(section)
-        scope = self._scopes.named_by_heading(section.heading, lines)
-        if scope or candidate.grade is Grade.GUIDANCE:
-            return scope
-        return self._scopes.named_by_lines(lines)
+        outline = candidate.page.outline
+        is_one_section = not (candidate.imported or candidate.is_run or candidate.is_block)
+        section = candidate.section if is_one_section else None
+        if not candidate.is_topic:
+            return section and self._scopes.of_reference(section.heading, outline.lines_in(section))
+        subject = candidate.subject or section
+        return subject and self._scopes.of_subject(subject.heading, outline.lines_in(subject))
 
     def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Move:
+        """A rule loads only once a file is touched, so orders also leave a pointer."""
         target = self._new_file(folder, candidate)
-        header = f"---\n{PATHS_KEY}: {json.dumps([scope.pattern], ensure_ascii=False)}\n---\n\n"
-        return self._draft(candidate, "rule", target, header=header, scope=scope)
+        header = f"---\n{PATHS_KEY}: {json.dumps(scope.patterns, ensure_ascii=False)}\n---\n\n"
+        pointer = self._pointer(candidate, target) if candidate.is_topic else None
+        return self._draft(candidate, "rule", target, header=header, pointer=pointer, scope=scope)
 
     def _to_file(self, candidate: Candidate, folder: Path) -> Move:
         target = self._new_file(folder, candidate)
+        kind: MoveKind = "block" if candidate.is_block else "file"
+        return self._draft(candidate, kind, target, pointer=self._pointer(candidate, target))
+
+    def _pointer(self, candidate: Candidate, target: Path) -> str:
         name = self._targets.name_for(candidate.page.file, target)
-        if candidate.is_block:
-            return self._draft(candidate, "block", target, pointer=_block_pointer(candidate, name))
-        return self._draft(candidate, "file", target, pointer=_section_pointer(candidate, name))
+        return _block_pointer(candidate, name) if candidate.is_block else _section_pointer(candidate, name)
 
     def _stop_importing(self, candidate: Candidate, imported: Page, folder: Path) -> Move:
         """An edit can replace a line only by moving it, so the old line gets a file of its own."""
         target = self._targets.new_file(folder, f"{imported.file.path.stem} import")
         name = self._targets.name_for(candidate.page.file, imported.file.path)
-        when = "before you work on its subject" if candidate.grade is Grade.TOPIC else "when you need it"
+        when = "before you work on its subject" if candidate.is_topic else "when you need it"
         pointer = f"- Read `{name}` {when}."
         return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
 
@@ -106,18 +110,25 @@ class Drafts:
             edit=edit,
             pointer_tokens=self._count(pointer or ""),
             scope=scope,
+            is_topic=candidate.is_topic,
+            order_lines=_order_lines(candidate),
         )
+
+
+def _order_lines(candidate: Candidate) -> tuple[int, ...]:
+    first = 1 if candidate.imported else candidate.section.start + 1
+    return tuple(number for number, line in enumerate(candidate.lines, first) if is_order(line))
 
 
 def _section_pointer(candidate: Candidate, name: str) -> str:
     """It is a heading, so that it is not read as a part of the section above it."""
     topics = "; ".join(candidate.headings)
-    when = "before you work on this" if candidate.grade is Grade.TOPIC else "when relevant"
+    when = "before you work on this" if candidate.is_topic else "when relevant"
     return f"{'#' * candidate.section.level} {topics}: read `{name}` {when}"
 
 
 def _block_pointer(candidate: Candidate, name: str) -> str:
-    if candidate.grade is Grade.TOPIC:
+    if candidate.is_topic:
         return f"Read `{name}` first."
     return f"More on this is in `{name}`."
 

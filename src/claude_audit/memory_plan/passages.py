@@ -1,81 +1,60 @@
-"""Finds what can leave a section that has to stay: blocks of reference, and blocks with a condition."""
+"""Finds what can leave a section that has to stay: the paragraphs, tables and lists around its orders."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from claude_audit.memory_plan import vocabulary
-from claude_audit.memory_plan.bonds import tagged_blocks
-from claude_audit.memory_plan.grading import (
-    Grade,
-    announces_rules,
-    grade_text,
-    has_standing_order,
-    is_alarm,
-    is_example,
-    is_fixture,
-    is_mostly_structure,
-    is_order,
-)
+from claude_audit.memory_plan import forms
+from claude_audit.memory_plan.grading import Grade, grade_text, is_fixture
+from claude_audit.memory_plan.orders import is_order
 from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
+from claude_audit.memory_plan.reach import Reach, reach_under
+from claude_audit.memory_plan.vocabulary import headings, sentences
 
-LONGEST_LEAD_IN = 200  # characters, where no colon marks it
-SHORTEST_PASSAGE = 150  # characters: a shorter one saves too little to be worth counting
+# In characters.
+LONGEST_LEAD_IN = 200  # where no colon marks it
+SHORTEST_PASSAGE = 150  # a shorter one saves too little to be worth counting
 
 _BULLET = re.compile(r"[-*+] ")
 _OPENS_STRUCTURE = re.compile(r"[-*+] |[0-9]+[.)] |\||```|~~~")
-_NUMBERED_OR_TAGGED = re.compile(r" {0,2}(?:[0-9]+[.)] |</?[A-Za-z])")
-_ENDS_IN_COLON = re.compile(r"[:：][*_\s]*$")
-_LABEL = re.compile(r"\*\*([^*]+)\*\*")
-_CONDITION = re.compile(r"""\s*<[\w:-]+\s[^<>]*\b(?:if|when)=(["'])(?P<condition>.+)\1[^<>]*>\s*$""")
-_SUMMARY = re.compile(r"\s*<details[^<>]*>\s*<summary[^<>]*>(?P<label>.*)</summary>\s*$")
-_ONLY_A_CLOSING_TAG = re.compile(r"\s*</[\w:-]+>\s*$")
+_TAG = re.compile(r" {0,2}</?[A-Za-z]")
 
 
-def reference_passages(page: Page, opening: Section, above: Sequence[str]) -> Iterator[Section]:
-    """Runs of whole blocks with no order in them, in a section's own text. Among rules, only examples."""
-    lines = page.outline.lines_in(opening)
-    headings = [*above, opening.heading]
-    if is_order(lines[0]) or is_fixture(opening, lines) or any(map(is_alarm, headings)):
+class Passage(NamedTuple):
+    """Some lines of a section's own text."""
+
+    section: Section
+    grade: Grade
+
+
+def passages(page: Page, opening: Section, reach: Reach) -> Iterator[Passage]:
+    """The runs of reference in a section's own text, and the longer runs that take in its local orders."""
+    if reach is Reach.ALL_WORK or _is_one_piece(page, opening):
         return
-    if vocabulary.PROCEDURE_HEADING.search(opening.heading):  # its blocks are its steps
-        return
-    among_rules = any(map(announces_rules, headings))
-    blocks = _blocks(page, opening)
-    if among_rules:
+    blocks = [Passage(block, _grade(page, block, reach)) for block in _blocks(page, opening)]
+    if reach is Reach.ALL_CODE:
         blocks = blocks[1:]  # the first one states the rule, even if it does so in code
-    for can_go, group in groupby(blocks, lambda block: _can_go(page, block, among_rules)):
+    for grade in (Grade.EVERYDAY, Grade.TOPIC):
+        for run in _runs(blocks, grade):
+            if length(page.outline.lines_in(run.section)) >= SHORTEST_PASSAGE:
+                yield run
+
+
+def _is_one_piece(page: Page, opening: Section) -> bool:
+    """An overview, a procedure, and what spells out its heading's order or alarm are not taken apart."""
+    if is_fixture(opening) or is_order(page.outline.lines[opening.start]):
+        return True
+    return bool(headings.PROCEDURE.search(opening.heading) or headings.ALARM.search(opening.heading))
+
+
+def _runs(blocks: Sequence[Passage], grade: Grade) -> Iterator[Passage]:
+    """The longest runs whose hardest block to move has this grade."""
+    for can_go, group in groupby(blocks, lambda block: block.grade <= grade):
         run = list(group)
-        passage = run[0]._replace(end=run[-1].end)
-        if can_go and length(page.outline.lines_in(passage)) >= SHORTEST_PASSAGE:
-            yield passage
-
-
-def conditional_bodies(page: Page) -> Iterator[Section]:
-    """All that stands between two tags that say when it applies. The tags stay, around the pointer."""
-    lines = page.outline.lines
-    if not page.outline.sections:
-        return
-    for block in tagged_blocks(lines):
-        whole = Section(heading="", level=0, start=block.start, end=block.end)
-        if not page.bonds.allow(whole) or not _ONLY_A_CLOSING_TAG.match(lines[block.end - 1].text):
-            continue
-        opening_lines = _length_of_condition(page.outline.lines_in(whole))
-        if opening_lines:
-            yield whole._replace(start=block.start + opening_lines, end=block.end - 1)
-
-
-def _length_of_condition(block: Sequence[Line]) -> int:
-    """How many lines at the top of a block say when to read it; 0 if none does, or if that is always."""
-    condition = _CONDITION.match(block[0].text)
-    if condition:
-        return 0 if vocabulary.ALL_WORK.search(condition["condition"]) else 1
-    for count in (1, 2):
-        summary = _SUMMARY.match("".join(line.text for line in block[:count]))
-        if summary and not announces_rules(summary["label"]) and grade_text(block) < Grade.GUIDANCE:
-            return count
-    return 0
+        if can_go and any(block.grade is grade for block in run):
+            yield Passage(run[0].section._replace(end=run[-1].section.end), grade)
 
 
 def _blocks(page: Page, opening: Section) -> list[Section]:
@@ -107,7 +86,7 @@ def _starts_paragraph(page: Page, number: int) -> bool:
 
 
 def _belong_together(first: Sequence[Line], second: Sequence[Line]) -> bool:
-    if _ENDS_IN_COLON.search(first[-1].text):
+    if forms.ends_in_colon(first[-1]):
         return True
     if _BULLET.match(second[0].text) and any(_BULLET.match(line.text) for line in first):
         return True
@@ -115,24 +94,19 @@ def _belong_together(first: Sequence[Line], second: Sequence[Line]) -> bool:
     return is_short and first[-1].kind == "text" and bool(_OPENS_STRUCTURE.match(second[0].text))
 
 
-def _can_go(page: Page, block: Section, among_rules: bool) -> bool:
+def _grade(page: Page, block: Section, reach: Reach) -> Grade:
     lines = page.outline.lines_in(block)
-    if page.has_import_in(block) or grade_text(lines) > Grade.EVERYDAY or has_standing_order(lines):
-        return False
-    if any(line.kind == "text" and _NUMBERED_OR_TAGGED.match(line.text) for line in lines):
-        return False
-    label = _label(lines[0])
-    if announces_rules(label) or vocabulary.VERDICT.search(label):
-        return False
-    if among_rules:
-        return is_example(lines)
-    # Plain prose beside orders is often more orders, in words that are not known as such.
-    return bool(label) or is_mostly_structure(lines)
+    label = forms.label(lines[0])
+    is_tagged = any(line.kind == "text" and _TAG.match(line.text) for line in lines)
+    if is_tagged or page.has_import_in(block) or sentences.VERDICT.search(label):
+        return Grade.STAYS
+    grade = grade_text(lines, _reach_of_block(label, reach))
+    if grade >= Grade.TOPIC and reach is not Reach.ONE_SUBJECT:  # no heading would say when to read it
+        return Grade.STAYS
+    return max(grade, Grade.EVERYDAY)
 
 
-def _label(line: Line) -> str:
-    """What a block calls itself, in bold or before a colon."""
-    bold = _LABEL.match(line.text)
-    if bold:
-        return bold[1]
-    return line.text if _ENDS_IN_COLON.search(line.text) else ""
+def _reach_of_block(label: str, reach: Reach) -> Reach:
+    """A label can widen the reach. It cannot narrow it, as it leaves with its block."""
+    labelled = reach_under(label, reach)
+    return labelled if labelled.is_wide else reach

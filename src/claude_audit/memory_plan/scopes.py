@@ -9,12 +9,16 @@ from pathlib import PurePosixPath
 from claude_audit.domain.memory_plan import LoadedShare, RuleScope
 from claude_audit.domain.tree import ProjectTree
 from claude_audit.memory_plan.outline import Line
+from claude_audit.memory_plan.vocabulary import headings
 
 NARROW = 0.25  # a wider rule is back in too many requests
 PLAINLY = 0.9  # of the paths that a section mentions
 LEAST_MENTIONS = 3
+MOST_NAMESAKES = 3  # folders: a name that is more common marks no one place
 
 _PATH = re.compile(r"(?<![\w./@-])(?:\./)?((?:[\w.-]{1,100}/){1,10})", re.ASCII)
+_SPELLED_PATH = re.compile(r"(?<![\w./@-])(?:[\w.-]+/)+[\w.-]*", re.ASCII)
+_PLAIN_FOLDER = re.compile(r"[\w./-]+", re.ASCII)  # with nothing that a pattern would read as its own
 _WORD = re.compile(r"[\w.-]+", re.ASCII)
 _FILE_TYPE = re.compile(r"\*(\.[a-z][a-z0-9]{0,9})\b")
 _CODE = re.compile(
@@ -22,6 +26,17 @@ _CODE = re.compile(
 )
 _OTHER_SOURCE = re.compile(r"\.(?:mdx?|rst|tex|sql|tf|ya?ml|s?css|html|sh|proto)$")
 _SHELL_FENCE = re.compile(r"\s*(?:```|~~~)\s*(?:bash|sh|shell|zsh|console|powershell)\b")
+# Each pattern, with what the path of a file that it matches holds.
+_TEST_FILES = {
+    "**/tests/**": "/tests/",
+    "**/test/**": "/test/",
+    "**/__tests__/**": "/__tests__/",
+    "**/*.test.*": ".test.",
+    "**/*.spec.*": ".spec.",
+    "**/*_test.*": "_test.",
+    "**/*_spec.*": "_spec.",
+    "**/test_*": "/test_",
+}
 
 
 class Scopes:
@@ -31,47 +46,76 @@ class Scopes:
         self._tree = tree
         self._loaded_share = loaded_share
 
-    def named_by_heading(self, heading: str, lines: Sequence[Line]) -> RuleScope | None:
-        """The file type that a heading names, or the folder, if the section's paths lie in it."""
-        file_types = [f"**/*{suffix}" for suffix in _FILE_TYPE.findall(heading)]
-        if len(file_types) == 1:
-            return self._if_narrow(file_types[0], lines)
-        words = _WORD.findall(heading.lower())
-        for folder in self._common_folders(lines):
-            if PurePosixPath(folder).name.lower() in words and self._is_worked_in(folder):
-                return self._if_narrow(f"{folder}**", lines)
-        return None
+    def of_reference(self, heading: str, lines: Sequence[Line]) -> RuleScope | None:
+        """The files that a section describes. It leaves no pointer, so it must not be needed sooner."""
+        if _is_needed_beforehand(lines):
+            return None
+        return self._if_narrow(self._named_by_heading(heading, lines) or self._named_by_lines(lines))
 
-    def named_by_lines(self, lines: Sequence[Line]) -> RuleScope | None:
+    def of_subject(self, heading: str, lines: Sequence[Line]) -> RuleScope | None:
+        """The files that the orders under a heading hold for."""
+        patterns = self._named_by_heading(heading, lines) or self._tests(heading) or self._namesakes(heading)
+        return self._if_narrow(patterns)
+
+    def _named_by_heading(self, heading: str, lines: Sequence[Line]) -> tuple[str, ...]:
+        """A file type or folder that it spells out, or a folder of its name that holds the text's paths."""
+        file_types = _FILE_TYPE.findall(heading)
+        if len(file_types) == 1:
+            return (f"**/*{file_types[0]}",)
+        words = _WORD.findall(heading.lower())
+        spelled = [f"{path.rstrip('/')}/" for path in _SPELLED_PATH.findall(heading)]
+        named = [
+            folder for folder in self._common_folders(lines) if PurePosixPath(folder).name.lower() in words
+        ]
+        folder = next(filter(self._is_worked_in, [*spelled, *named]), None)
+        return (f"{folder}**",) if folder else ()
+
+    def _named_by_lines(self, lines: Sequence[Line]) -> tuple[str, ...]:
         """The folder that most lines of a section name, as those of a list of its files do."""
         written = [line for line in lines if line.kind in ("text", "code")]
         for folder in self._common_folders(lines):
             naming = sum(folder in line.text for line in written)
             if naming >= LEAST_MENTIONS and naming > len(written) / 2:
-                return self._if_narrow(f"{folder}**", lines)
-        return None
+                return (f"{folder}**",)
+        return ()
+
+    def _tests(self, heading: str) -> tuple[str, ...]:
+        if not headings.TESTS.search(heading):
+            return ()
+        return tuple(pattern for pattern in _TEST_FILES if self._file_counts[pattern])
+
+    def _namesakes(self, heading: str) -> tuple[str, ...]:
+        """The folders that are named after a heading's part of the code: `api/` for "API rules"."""
+        words = _WORD.findall(heading.lower())
+        parts = {word.removesuffix("s") for word in words if headings.PART.fullmatch(word)}
+        folders = [folder for part in sorted(parts) for folder in self._outermost_by_name.get(part, ())]
+        if len(folders) > MOST_NAMESAKES:
+            return ()
+        return tuple(f"{folder}**" for folder in folders if self._is_worked_in(folder))
 
     def _is_worked_in(self, folder: str) -> bool:
         """Orders about a folder of data are for the code that uses it, so its rule would never load."""
+        if folder not in self._tree.names:
+            return False
         inside = (path for path in self._tree.paths() if path.startswith(folder))
         return any(_CODE.search(path) or _OTHER_SOURCE.search(path) for path in inside)
 
-    def _if_narrow(self, pattern: str, lines: Sequence[Line]) -> RuleScope | None:
-        if not self._file_counts[pattern] or _is_needed_beforehand(lines):
+    def _if_narrow(self, patterns: tuple[str, ...]) -> RuleScope | None:
+        if not any(self._file_counts[pattern] for pattern in patterns):
             return None
-        share = self._share(pattern)
+        share = self._share(patterns)
         if share is None or share > NARROW:
             return None
-        return RuleScope(pattern, share)
+        return RuleScope(patterns, share)
 
-    def _share(self, pattern: str) -> float | None:
-        logged = self._loaded_share([pattern])
+    def _share(self, patterns: tuple[str, ...]) -> float | None:
+        logged = self._loaded_share(patterns)
         if logged is not None:
             return logged
         if not self._tree.complete:
             return None
         # Assets can outnumber the code, in which the work is done.
-        return max(counts[pattern] / (counts["**"] or 1) for counts in (self._file_counts, self._code_counts))
+        return max(_part_of(counts, patterns) for counts in (self._file_counts, self._code_counts))
 
     def _common_folders(self, lines: Sequence[Line]) -> list[str]:
         """The folders that hold nearly every path mentioned, deepest first."""
@@ -82,6 +126,16 @@ class Scopes:
 
     def _is_known(self, path: str) -> bool:
         return next(_folders_along(path)) in self._tree.names
+
+    @cached_property
+    def _outermost_by_name(self) -> dict[str, list[str]]:
+        """Folders by their name in the singular. One inside another of its name is left out."""
+        by_name: dict[str, list[str]] = {}
+        for folder in filter(_PLAIN_FOLDER.fullmatch, self._tree.names):
+            *outer, name = (name.removesuffix("s") for name in folder.lower().rstrip("/").split("/"))
+            if name not in outer:
+                by_name.setdefault(name, []).append(folder)
+        return by_name
 
     @cached_property
     def _file_counts(self) -> Counter[str]:
@@ -100,7 +154,17 @@ def _matches_per_pattern(names_by_folder: Mapping[str, list[str]]) -> Counter[st
         for ancestor in ["", *_folders_along(folder)]:
             counts[f"{ancestor}**"] += len(names)
         counts.update(f"**/*.{name.rpartition('.')[2]}" for name in names)
+        counts.update(filter(None, (_test_pattern(f"/{folder}{name}") for name in names)))
     return counts
+
+
+def _test_pattern(path: str) -> str | None:
+    """The first that matches, so that no file counts twice."""
+    return next((pattern for pattern, mark in _TEST_FILES.items() if mark in path), None)
+
+
+def _part_of(counts: Counter[str], patterns: Sequence[str]) -> float:
+    return sum(counts[pattern] for pattern in patterns) / (counts["**"] or 1)
 
 
 def _folders_along(path: str) -> Iterator[str]:

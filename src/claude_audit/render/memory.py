@@ -10,7 +10,7 @@ from claude_audit.domain.memory_plan import Move
 from claude_audit.domain.place import Place
 from claude_audit.render.sheet import Chart, Sheet, Table, bar
 from claude_audit.views.memory import FileSize, MemoryView, memory_view
-from claude_audit.words import counted, percent
+from claude_audit.words import counted, joined, listed, percent
 
 HEADINGS: dict[Loading, str] = {
     "startup": "LOADS AT START",
@@ -21,6 +21,11 @@ POINTER_ADVICE = (
     "In place of what goes to docs/, leave a line that names the new file, without an @, "
     "and says when to read it. `--format json` gives each such line."
 )
+ORDERS_ADVICE = (
+    "The orders named above seem to hold only for their own section's subject. "
+    "Leave in place any that Claude has to know in every session."
+)
+MOST_ORDER_LINES = 8
 BAR_WIDTH = 20
 MOST_SECTIONS = 40
 LEAST_TOKENS = 500  # without FILE, smaller files are not broken down
@@ -95,12 +100,16 @@ def _plan(view: MemoryView) -> Iterator[str | Table]:
         yield _steps(place, list(moves))
     if any(move.kind in ("file", "block") for move in plan.moves):
         yield POINTER_ADVICE
+    if any(move.order_lines for move in plan.moves):
+        yield ORDERS_ADVICE
     yield f"At start: {plan.tokens:,} tokens now, {plan.tokens_after:,} after the moves."
 
 
 def _steps(place: Place, moves: list[Move]) -> Table:
     rows = [[_lines(move), f"{move.tokens:,}", _what(place, move)] for move in moves]
-    notes = {index: _where_to(place, move) for index, move in enumerate(moves)}
+    notes = {
+        index: joined(_where_to(place, move), _orders(move), by=". ") for index, move in enumerate(moves)
+    }
     return Table(["LINES", "TOKENS", "WHAT"], rows, frozenset({1}), notes)
 
 
@@ -126,9 +135,17 @@ def _where_to(place: Place, move: Move) -> str:
     if move.kind == "import":
         return "Name the file without the @"
     step = f"Move to {place.show(move.edit.to)}"
-    if move.scope:
-        return f'{step}, with paths: "{move.scope.pattern}" in its frontmatter'
-    return step
+    if not move.scope:
+        return step
+    step += f', with paths: "{move.scope.pattern}" in its frontmatter'
+    return f"{step}, and name it in its place" if move.edit.pointer else step
+
+
+def _orders(move: Move) -> str | None:
+    if not move.order_lines:
+        return None
+    noun = "an order at line" if len(move.order_lines) == 1 else "orders at lines"
+    return f"It holds {noun} {listed(map(str, move.order_lines), most=MOST_ORDER_LINES)}"
 
 
 def _shortfalls(view: MemoryView) -> Iterator[str]:
@@ -169,5 +186,6 @@ def _move_data(move: Move) -> dict[str, Any]:
         "tokens": move.tokens,
         "to": move.kind,
         "paths": move.scope.pattern if move.scope else None,
+        "order_lines": move.order_lines,
         "edit": move.edit.model_dump(),
     }

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from claude_audit.checker import Context, MemoryFile, Setup
-from claude_audit.checks.memory_fixes import FILE_RULE, MemoryFixes, limits_of
-from claude_audit.checks.startup import memory_limits
+from claude_audit.checks.memory_fixes import MemoryFixes
+from claude_audit.checks.size_limits import FILE_RULE, limits_of, memory_limits
 from claude_audit.domain.memory_plan import Limits, MemoryPlan
 from claude_audit.memory_plan.pages import outline_of
 
