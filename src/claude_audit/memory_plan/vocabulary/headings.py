@@ -21,7 +21,8 @@ CONDUCT = any_of(
     r"|behaviou?r\w* (?:rules|guidelines)|communication|(?:your|agent|ai) (?:role|identity)|etiquette"
     r"|delegat\w+|(?:skill|agent|model|task) routing|definition of done"
     r"|session (?:start|end|close|protocol|completion)"
-    r"|preferences|self-check|working (?:with me|style|agreement)|governance)\b|(?<![a-z])[TB]DD",
+    r"|preferences|self-check|working (?:with me|style|agreement)|governance"
+    r"|approval|autonomy|requires explicit)\b|(?<![a-z])[TB]DD",
     r"^[\W\d]*(?:role|identity|persona)\b(?!-)",
     r"コミット|ブランチ|プッシュ|マージ|提交|分支|版本控制|沟通|溝通|角色定|身份定位|커밋|브랜치|větv",
 )
@@ -33,7 +34,7 @@ WIDE = any_of(r"naming|coding|code style|workflow|guardrail|命名")
 RULES = any_of(
     WIDE.pattern,
     r"\b(?:rules?|conventions?|guidelines?|polic(?:y|ies)|standards?|instructions?|directives?|checklists?"
-    r"|constraints?|invariants?|practices|anti-?patterns?|must|don'ts|law|style|principles?|philosophy"
+    r"|constraints?|invariant\w*|practices|anti-?patterns?|must|don'ts|law|style|principles?|philosophy"
     r"|code (?:quality|review|organi\w+)|gotchas|pitfalls|protocol|logging|error handling|verif\w+|safety"
     r"|security(?! (?:architecture|model))|general|global|imports?|formatting|lessons|mistakes|what to"
     r"|key patterns|loading)\b|\bnotes\W*$",
@@ -110,9 +111,9 @@ REFERENCE = any_of(
 # What says what the project is. It stays, as the title does.
 OVERVIEW = any_of(
     r"^[\W\d]*(?:(?:project|repository|repo|business) )?"
-    r"(?:overview|about|purpose|scope|summary|description|context|goal|mission|identity"
+    r"(?:overview|about|purpose|scope|summary|vision|description|context|goal|mission|identity"
     r"|what (?:this|is|it|we))\b",
-    r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|身份|总览|總覽|简介|簡介)",
+    r"^[\W\d]*(?:プロジェクト|项目|專案)?の?(?:概要|概述|身份|定位|总览|總覽|简介|簡介)",
     r"^\W*(?:the )?(?:project|product)\W*$",
     r"přehled projektu|\bo projektu|프로젝트 개요",
 )
