@@ -62,9 +62,18 @@ def test_prose_about_code_goes(shop):
     assert moved_text(shop, section("Store", f"{ORDER}\n{ACCOUNT * 40}\n")) == [f"{ACCOUNT * 40}\n"]
 
 
-@pytest.mark.parametrize(("heading", "goes"), [("Database", True), ("Store", False)])
-def test_local_orders_leave_a_standing_one_only_under_a_heading_that_names_their_subject(shop, heading, goes):
-    block = f"The sums:\n\n{table()}Never round them.\n"
+@pytest.mark.parametrize(
+    ("heading", "text", "goes"),
+    [
+        ("Database", "The shop is kind to people. ", True),
+        ("Store", "The shop is kind to people. ", False),
+        ("Store", ACCOUNT, True),
+    ],
+)
+def test_local_orders_leave_a_standing_one_if_their_heading_or_their_code_names_a_subject(
+    shop, heading, text, goes
+):
+    block = f"{text * 60}Never round them.\n"
     assert moved_text(shop, section(heading, f"{ORDER}\n{block}")) == ([block] if goes else [])
 
 

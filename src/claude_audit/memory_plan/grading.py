@@ -16,7 +16,7 @@ FEW_DEMANDS = 0.25
 MOST_ORDERS_IN_AN_ACCOUNT = 0.25
 MOST_ORDERS_IN_A_TOPIC = 0.5
 
-SHORTEST_ACCOUNT = 700  # characters
+SHORTEST_ACCOUNT = 500  # characters
 
 
 class Grade(IntEnum):
@@ -42,7 +42,7 @@ def grade_section(outline: Outline, section: Section, reach: Reach) -> Grade:
     grade = _grade_by_reach(outline, section, reach)
     if grade is not Grade.STAYS or orders_in(lines).is_for_all_work:
         return grade
-    return Grade.TOPIC if _is_account_of_code(section.heading, lines) else Grade.GUIDANCE
+    return Grade.TOPIC if is_account_of_code(section.heading, lines) else Grade.GUIDANCE
 
 
 def _grade_by_reach(outline: Outline, section: Section, reach: Reach) -> Grade:
@@ -138,12 +138,12 @@ def _is_log(name: str, lines: Sequence[Line]) -> bool:
     return orders.order_share <= FEW_ORDERS and not orders.is_loud and not orders.is_standing
 
 
-def _is_account_of_code(heading: str, lines: Sequence[Line]) -> bool:
+def is_account_of_code(heading: str, lines: Sequence[Line]) -> bool:
     """A long text full of names from the code is about one part, whatever words its heading has."""
-    if headings.RULES.search(heading) or headings.EVERYDAY.search(heading):
+    if headings.RULES.search(heading) or headings.EVERYDAY.search(heading) or forms.is_procedure(lines):
         return False
     orders = orders_in(lines)
-    if orders.bans_loudly or orders.text < SHORTEST_ACCOUNT or orders.order_share > MOST_ORDERS_IN_AN_ACCOUNT:
+    if orders.is_standing or orders.text < SHORTEST_ACCOUNT or orders.order_share > MOST_ORDERS_IN_AN_ACCOUNT:
         return False
     return forms.is_about_code(lines) and not _sounds_an_alarm(lines) and _orders_name_code(lines)
 

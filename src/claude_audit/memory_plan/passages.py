@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from claude_audit.memory_plan import forms
-from claude_audit.memory_plan.grading import Grade, grade_text, is_fixture
+from claude_audit.memory_plan.grading import Grade, grade_text, is_account_of_code, is_fixture
 from claude_audit.memory_plan.orders import is_order
 from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
@@ -100,10 +100,13 @@ def _grade(page: Page, block: Section, reach: Reach) -> Grade:
     is_tagged = any(line.kind == "text" and _TAG.match(line.text) for line in lines)
     if is_tagged or page.has_import_in(block) or sentences.VERDICT.search(label):
         return Grade.STAYS
-    grade = grade_text(lines, _reach_of_block(label, reach))
-    if grade >= Grade.TOPIC and reach is not Reach.ONE_SUBJECT:  # no heading would say when to read it
-        return Grade.STAYS
-    return max(grade, Grade.EVERYDAY)
+    own_reach = _reach_of_block(label, reach)
+    grade = grade_text(lines, own_reach)
+    if grade <= Grade.EVERYDAY:
+        return Grade.EVERYDAY
+    if own_reach is Reach.UNKNOWN:
+        return Grade.TOPIC if is_account_of_code(block.heading, lines) else Grade.STAYS
+    return grade
 
 
 def _reach_of_block(label: str, reach: Reach) -> Reach:
