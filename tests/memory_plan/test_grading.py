@@ -17,7 +17,7 @@ def grade(heading, body, above=Reach.UNKNOWN):
 
 def padded(heading, sentence, size):
     """A body with which a section comes to `size` characters."""
-    return f"{sentence}\n`{'x' * (size - len(f'## {heading}{sentence}') - 2)}`"
+    return f"{sentence}\n\n`{'x' * (size - len(f'## {heading}{sentence}') - 2)}`"
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,16 @@ def test_a_description_demands_nothing(remark):
 def test_each_sentence_of_a_line_counts_by_itself():
     found = orders("Never wait. Ids must do. The shop sells socks")
     assert (found.text, found.order_share, found.demand_share) == (41, 10 / 41, 21 / 41)
+
+
+@pytest.mark.parametrize(
+    ("opening", "second_line", "is_standing"),
+    [
+        ("Whatever else it is that has been changed, you must", "run the linter.", True),
+        ("Whatever else it is that has been changed, you must", "- run the linter.", False),
+        ("Whatever else it is that has been changed, you must", "**Then:** run the linter.", False),
+        ("Whatever else it is that you've changed, you must", "run the linter.", False),
+    ],
+)
+def test_a_sentence_that_an_editor_wrapped_is_read_whole(opening, second_line, is_standing):
+    assert orders(f"{opening}\n{second_line}").is_standing is is_standing

@@ -77,6 +77,19 @@ def test_local_orders_leave_a_standing_one_if_their_heading_or_their_code_names_
     assert moved_text(shop, section(heading, f"{ORDER}\n{block}")) == ([block] if goes else [])
 
 
+@pytest.mark.parametrize(
+    ("heading", "notes", "goes"), [("Store", 45, True), ("Store", 38, False), ("Gotchas", 45, True)]
+)
+def test_a_very_long_list_is_cut_between_its_items(shop, heading, notes, goes):
+    items = f"- {ACCOUNT * 2}\n" * notes
+    assert moved_text(shop, section(heading, f"- {ORDER}{items}")) == ([items] if goes else [])
+
+
+def test_a_long_list_of_rules_is_not_cut(shop):
+    items = f"- {ACCOUNT * 2}\n" * 45
+    assert moved_text(shop, section("Gotchas", "- Never guess the total of it.\n" * 25 + items)) == []
+
+
 def test_among_rules_only_later_examples_go(shop):
     assert moved_text(shop, section("Style", f"{ORDER}\nExample:\n\n{CODE}")) == [f"Example:\n\n{CODE}"]
     assert "Style" not in shop.flagged(RULE)[0]["fix"]

@@ -38,16 +38,20 @@ def test_a_plan_of_reference_names_no_order(shop):
     assert "order" not in shop.flagged(RULE)[0]["trade_off"]
 
 
-@pytest.mark.parametrize(("standing_orders", "expected"), [(20, 1), (100, 0)])
-def test_orders_go_behind_a_pointer_only_if_that_reaches_the_limit(shop, standing_orders, expected):
+@pytest.mark.parametrize(
+    ("standing_orders", "limit", "expected"), [(120, 400, 0), (120, 900, 1), (80, 400, 1)]
+)
+def test_orders_go_behind_a_pointer_only_to_reach_the_limit_or_halve_the_load(
+    shop, standing_orders, limit, expected
+):
+    shop.write(limits(memory_file_size=limit))
     assert len(moves(shop, "- Never guess.\n" * standing_orders, section("Release", STEPS))) == expected
 
 
-def test_orders_go_behind_a_pointer_to_meet_the_looser_of_two_limits(machine):
-    machine.write(limits(memory_file_size=100, memory_total_size=100, startup_size=400))
-    assert len(moves(machine, "- Never guess.\n" * 20, section("Release", STEPS))) == 1
-    machine.write(limits(memory_file_size=100, memory_total_size=100))
-    assert machine.report("memory")["moves"] == []
+@pytest.mark.parametrize(("startup_limit", "expected"), [(900, 1), (20_000, 0)])
+def test_orders_go_behind_a_pointer_to_meet_the_looser_of_two_limits(machine, startup_limit, expected):
+    machine.write(limits(memory_file_size=100, memory_total_size=100, startup_size=startup_limit))
+    assert len(moves(machine, "- Never guess.\n" * 120, section("Release", STEPS))) == expected
 
 
 def test_the_topic_with_the_fewest_orders_goes_first(shop):

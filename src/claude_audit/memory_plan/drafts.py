@@ -11,6 +11,7 @@ from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate
 from claude_audit.memory_plan.grading import Grade
 from claude_audit.memory_plan.orders import is_order
+from claude_audit.memory_plan.outline import unwrapped
 from claude_audit.memory_plan.pages import Page
 from claude_audit.memory_plan.scopes import Scopes
 from claude_audit.memory_plan.targets import Targets, link_note
@@ -117,7 +118,7 @@ class Drafts:
 
 def _order_lines(candidate: Candidate) -> tuple[int, ...]:
     first = 1 if candidate.imported else candidate.section.start + 1
-    return tuple(number for number, line in enumerate(candidate.lines, first) if is_order(line))
+    return tuple(first + place for place, line in unwrapped(candidate.lines).items() if is_order(line))
 
 
 def _section_pointer(candidate: Candidate, name: str) -> str:

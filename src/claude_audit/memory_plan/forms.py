@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from claude_audit.memory_plan.outline import Line, length
+from claude_audit.memory_plan.outline import Line, length, unwrapped
 
 # Shares of a text's characters.
 NEARLY_ALL = 0.8
@@ -76,7 +76,7 @@ def is_diary(lines: Sequence[Line]) -> bool:
 
 def _share(lines: Sequence[Line], test: Callable[[Line], bool]) -> float:
     """The part of a text's characters that stand in lines which pass `test`."""
-    sent = [line for line in lines if line.kind not in ("blank", "comment")]
+    sent = list(unwrapped(lines).values())
     return length([line for line in sent if test(line)]) / (length(sent) or 1)
 
 

@@ -16,7 +16,9 @@ FEW_DEMANDS = 0.25
 MOST_ORDERS_IN_AN_ACCOUNT = 0.25
 MOST_ORDERS_IN_A_TOPIC = 0.5
 
-SHORTEST_ACCOUNT = 500  # characters
+# In characters.
+SHORTEST_ACCOUNT = 500
+SHORTEST_COMPENDIUM = 5_000
 
 
 class Grade(IntEnum):
@@ -35,14 +37,17 @@ def grade_section(outline: Outline, section: Section, reach: Reach) -> Grade:
     if is_fixture(section):
         return Grade.STAYS
     lines = outline.lines_in(section)
-    if reach is Reach.ALL_WORK or _has_part_on_conduct(section):
+    if reach is Reach.ALL_WORK:
         return Grade.STAYS
     if _is_log(section.heading, lines):
         return Grade.REFERENCE
+    if _has_part_on_conduct(section):
+        return Grade.STAYS
     grade = _grade_by_reach(outline, section, reach)
     if grade is not Grade.STAYS or orders_in(lines).is_for_all_work:
         return grade
-    return Grade.TOPIC if is_account_of_code(section.heading, lines) else Grade.GUIDANCE
+    is_general = headings.RULES.search(section.heading) or headings.EVERYDAY.search(section.heading)
+    return Grade.TOPIC if not is_general and is_account_of_code(lines) else Grade.GUIDANCE
 
 
 def _grade_by_reach(outline: Outline, section: Section, reach: Reach) -> Grade:
@@ -138,14 +143,22 @@ def _is_log(name: str, lines: Sequence[Line]) -> bool:
     return orders.order_share <= FEW_ORDERS and not orders.is_loud and not orders.is_standing
 
 
-def is_account_of_code(heading: str, lines: Sequence[Line]) -> bool:
+def is_account_of_code(lines: Sequence[Line]) -> bool:
     """A long text full of names from the code is about one part, whatever words its heading has."""
-    if headings.RULES.search(heading) or headings.EVERYDAY.search(heading) or forms.is_procedure(lines):
+    if forms.is_procedure(lines):
         return False
     orders = orders_in(lines)
     if orders.is_standing or orders.text < SHORTEST_ACCOUNT or orders.order_share > MOST_ORDERS_IN_AN_ACCOUNT:
         return False
     return forms.is_about_code(lines) and not _sounds_an_alarm(lines) and _orders_name_code(lines)
+
+
+def is_compendium(lines: Sequence[Line]) -> bool:
+    """Whether a list that is called rules has grown into long notes on the code, with few orders."""
+    orders = orders_in(lines)
+    return (
+        orders.text >= SHORTEST_COMPENDIUM and orders.order_share <= FEW_ORDERS and forms.is_about_code(lines)
+    )
 
 
 def _orders_name_code(lines: Sequence[Line]) -> bool:

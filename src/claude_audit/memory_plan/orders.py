@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from claude_audit.memory_plan.outline import Line
+from claude_audit.memory_plan.outline import Line, unwrapped
 from claude_audit.memory_plan.vocabulary import sentences
 
 REMEMBERED_LINES = 20_000  # a line is read again for its block and for each section above it
@@ -39,7 +39,7 @@ class Orders(NamedTuple):
 
 def orders_in(lines: Sequence[Line]) -> Orders:
     """The orders in some lines, taken together."""
-    return _sum([_in_line(line) for line in lines if line.kind not in ("blank", "comment")])
+    return _sum([_in_line(line) for line in unwrapped(lines).values()])
 
 
 def is_order(line: Line) -> bool:

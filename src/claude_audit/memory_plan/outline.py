@@ -9,9 +9,12 @@ from claude_audit.formats.syntax import split_page
 
 type LineKind = Literal["blank", "heading", "text", "code", "comment"]
 
+# In characters.
 LONGEST_HEADING = 60
+SHORTEST_WRAPPED = 50
 
 _HASHES = re.compile(r" {0,3}#{1,6}(?:\s|$)")
+_OPENS_A_LINE = re.compile(r"\s*(?:[-*+] |[0-9]+[.)] |[|<>├└│]|\*\*[^*]+(?:[:：]\*\*|\*\*[:：]))")
 _DIVIDER = re.compile(r"[\s*_=-]*")
 
 
@@ -99,6 +102,24 @@ def each_section(sections: Sequence[Section]) -> Iterator[Section]:
 def length(lines: Sequence[Line]) -> int:
     """The characters in some lines."""
     return sum(len(line.text) for line in lines)
+
+
+def unwrapped(lines: Sequence[Line]) -> dict[int, Line]:
+    """What is sent of some lines, each by its place among them. One that an editor wrapped is made whole."""
+    pieces: dict[int, list[str]] = {}
+    first = 0
+    for number, line in enumerate(lines):
+        if number and _runs_on(lines[number - 1], line):
+            pieces[first].append(line.text.strip())
+        elif line.kind not in ("blank", "comment"):
+            first = number
+            pieces[first] = [line.text]
+    return {number: Line(lines[number].kind, " ".join(texts)) for number, texts in pieces.items()}
+
+
+def _runs_on(line: Line, following: Line) -> bool:
+    is_prose = line.kind == "text" and following.kind == "text"
+    return is_prose and len(line.text) >= SHORTEST_WRAPPED and not _OPENS_A_LINE.match(following.text)
 
 
 def _starts_section(block: Block, texts: list[str]) -> bool:

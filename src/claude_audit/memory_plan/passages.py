@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from claude_audit.memory_plan import forms
-from claude_audit.memory_plan.grading import Grade, grade_text, is_account_of_code, is_fixture
+from claude_audit.memory_plan.grading import Grade, grade_text, is_account_of_code, is_compendium, is_fixture
 from claude_audit.memory_plan.orders import is_order
 from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
@@ -15,6 +15,7 @@ from claude_audit.memory_plan.vocabulary import headings, sentences
 
 # In characters.
 LONGEST_LEAD_IN = 200  # where no colon marks it
+LONGEST_WHOLE_LIST = 5_000
 SHORTEST_PASSAGE = 150  # a shorter one saves too little to be worth counting
 
 _BULLET = re.compile(r"[-*+] ")
@@ -33,9 +34,12 @@ def passages(page: Page, opening: Section, reach: Reach) -> Iterator[Passage]:
     """The runs of reference in a section's own text, and the longer runs that take in its local orders."""
     if reach is Reach.ALL_WORK or _is_one_piece(page, opening):
         return
-    blocks = [Passage(block, _grade(page, block, reach)) for block in _blocks(page, opening)]
+    if reach is Reach.ALL_CODE and is_compendium(page.outline.lines_in(opening)):
+        reach = Reach.UNKNOWN
+    pieces = [piece for block in _blocks(page, opening) for piece in _pieces(page, block)]
     if reach is Reach.ALL_CODE:
-        blocks = blocks[1:]  # the first one states the rule, even if it does so in code
+        pieces = pieces[1:]  # the first one states the rule, even if it does so in code
+    blocks = [Passage(piece, _grade(page, piece, reach)) for piece in pieces]
     for grade in (Grade.EVERYDAY, Grade.TOPIC):
         for run in _runs(blocks, grade):
             if length(page.outline.lines_in(run.section)) >= SHORTEST_PASSAGE:
@@ -94,6 +98,21 @@ def _belong_together(first: Sequence[Line], second: Sequence[Line]) -> bool:
     return is_short and first[-1].kind == "text" and bool(_OPENS_STRUCTURE.match(second[0].text))
 
 
+def _pieces(page: Page, block: Section) -> list[Section]:
+    """A very long list of bullets is a row of notes, which can go one by one."""
+    lines = page.outline.lines_in(block)
+    if length(lines) <= LONGEST_WHOLE_LIST:
+        return [block]
+    items = [number for number in range(block.start + 1, block.end) if _starts_item(page, number)]
+    spans = pairwise([block.start, *items, block.end])
+    return [page.outline.trimmed(block._replace(start=start, end=end)) for start, end in spans]
+
+
+def _starts_item(page: Page, number: int) -> bool:
+    line = page.outline.lines[number]
+    return line.kind == "text" and bool(_BULLET.match(line.text)) and not page.bonds.is_tied(number)
+
+
 def _grade(page: Page, block: Section, reach: Reach) -> Grade:
     lines = page.outline.lines_in(block)
     label = forms.label(lines[0])
@@ -104,8 +123,10 @@ def _grade(page: Page, block: Section, reach: Reach) -> Grade:
     grade = grade_text(lines, own_reach)
     if grade <= Grade.EVERYDAY:
         return Grade.EVERYDAY
+    if own_reach is Reach.UNKNOWN and headings.EVERYDAY.search(block.heading):
+        return Grade.STAYS
     if own_reach is Reach.UNKNOWN:
-        return Grade.TOPIC if is_account_of_code(block.heading, lines) else Grade.STAYS
+        return Grade.TOPIC if is_account_of_code(lines) else Grade.STAYS
     return grade
 
 

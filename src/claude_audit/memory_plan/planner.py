@@ -71,10 +71,11 @@ class Planner:
             (_Step.ORDERS_TO_A_RULE, limits.limit),
         ):
             chosen = self._extend(chosen, files, step, goal)
-        # Claude may not follow a pointer. That risk is run only where it finishes the job.
+        # Claude may not follow a pointer. That risk is run only to finish the job, or to halve the load.
         bolder = self._extend(chosen, files, _Step.ORDERS_TO_A_FILE, limits.limit)
-        is_enough = self._tokens(files) - _moved(bolder) <= limits.limit
-        return bolder if is_enough else chosen
+        tokens = self._tokens(files)
+        worth_the_risk = max(limits.limit, (tokens - _moved(chosen)) / 2)
+        return bolder if tokens - _moved(bolder) <= worth_the_risk else chosen
 
     def _extend(
         self, chosen: list[_Option], files: Sequence[MemoryFile], step: _Step, goal: int

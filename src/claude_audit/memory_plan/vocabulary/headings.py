@@ -5,7 +5,7 @@ from claude_audit.memory_plan.vocabulary import any_of, sentences
 # Its author wants what stands under it in sight.
 ALARM = any_of(
     sentences.LOUD_ORDER.pattern,
-    r"\b(?:critical|important|mandatory)\b|重要|必須|必须|必読|必读|必讀|povinn|důležit|kritick|🚨|🔴|⚠",
+    r"\b(?:critical|important|mandatory)\b|重要|必須|必须|必読|必读|必讀|povinn|důležit|kritick|важн|obligatori|🚨|🔴|⚠",
 )
 
 # It is itself an order, or says when to do something.
@@ -19,7 +19,7 @@ COMMAND = any_of(
 CONDUCT = any_of(
     r"\b(?:git|commits?|committing|push(?:ing)?|branch(?:es|ing)?|pull requests?|PRs?|secrets?|credentials"
     r"|behaviou?r\w* (?:rules|guidelines)|communication|(?:your|agent|ai) (?:role|identity)|etiquette"
-    r"|delegat\w+|(?:skill|agent|model|task) routing|definition of done"
+    r"|delegat\w+|(?:skill|agent|model|task) (?:\w+ )?(?:routing|selection)|definition of done"
     r"|session (?:start|end|close|protocol|completion)"
     r"|preferences|self-check|working (?:with me|style|agreement)|governance"
     r"|approval|autonomy|requires explicit)\b|(?<![a-z])[TB]DD",

@@ -13,7 +13,8 @@ _VERB = (
 
 # An order wherever it stands, even in a table or a fence.
 LOUD_ORDER = any_of(
-    r"(?-i:\b(?:MUST|NEVER|ALWAYS|MANDATORY|FORBIDDEN|DO NOT|DON'T|NUNCA|SIEMPRE|JAMAIS)\b)",
+    r"(?-i:\b(?:MUST|NEVER|ALWAYS|MANDATORY|FORBIDDEN|DO NOT|DON'T|NON-NEGOTIABLE|[Dd]o NOT)\b)",
+    r"(?-i:\b(?:NUNCA|SIEMPRE|PROHIBIDO|OBLIGATORI[OA]|JAMAIS)\b)",
     r"\bbefore (?:you |every |each |any |a )?(?:commit|push)",
     r"\b(?:before|after) (?:every|each|any) (?:change|edit|task|session|PR)\b",
     r"(?-i:\b(?:NIKDY|VŽDY|POVINN[ÉĚÁÝ])\b)|před (?:každým )?(?:commitem|pushem)",
@@ -23,7 +24,7 @@ LOUD_ORDER = any_of(
 # A stressed ban. It guards against what Claude might do without reading up first.
 LOUD_BAN = any_of(
     rf"(?:{_SENTENCE_START}|\b(?:you|must|should|and|but) )(?-i:NEVER)\b",
-    r"(?-i:\b(?:FORBIDDEN|DO NOT|DON'T|NIKDY|NUNCA|JAMAIS)\b)|絶対|厳禁|严禁|嚴禁|切勿|⛔|🚫",
+    r"(?-i:\b(?:FORBIDDEN|DO NOT|DON'T|NIKDY|NUNCA|PROHIBIDO|JAMAIS)\b)|絶対|厳禁|严禁|嚴禁|切勿|⛔|🚫",
 )
 
 # An order to the reader, in running text.
@@ -33,7 +34,7 @@ ORDER = any_of(
     r"\b(?:every|all|any|each) (?:new )?(?:code|change|commit|PR|pull request|task|feature|file)s? must\b",
     _PAST_A_LABEL + r"(?:all|every|any)\b[^.]{1,60}\b(?:must|should|go(?:es)? through)\b",
     rf"^\W{{0,20}}(?:when|before|after|if)\b[^,]{{3,90}},\W{{1,6}}(?:{_VERB}|do|don't|always|never)\b",
-    r"^\W{0,20}(?:\w{1,20} )?(?:rule|critical|important|mandatory|重要|注意|규칙)\W{0,4}[:：]",
+    r"^\W{0,20}(?:\w{1,20} )?(?:rule|critical|important|mandatory|重要|注意|규칙|правило)\W{0,4}[:：]",
     rf"\b{_GRAVE}\b.{{0,60}}\b(?:must|should)\b|\b(?:must|should)\b.{{0,60}}\b{_GRAVE}\b",
     r"^\s*[-*] \[ \]|🚨",
     r"\b(?:on|at) (?:session start|the start of (?:a|each|every))|\b(?:every|each|once per) session\b",
@@ -60,7 +61,7 @@ DEMAND = any_of(
     r"必須|ください|べき|(?:ない|こと|する)$",  # Japanese
     r"必须|应该|應該|应当|确保|確保|避免|请|請|优先|優先|而不是|不能|需要",  # Chinese
     r"필수|(?:한다|않는다)\.?$",  # Korean
-    r"\b(?:musí|používej\w*|dodržuj\w*|muss|müssen|immer|doit|debe|deve|должен|zorunlu\w*)\b",
+    r"\b(?:musí|používej\w*|dodržuj\w*|muss|müssen|immer|doit|debe|deve|должен|используй\w*|zorunlu\w*)\b",
     r"m[ae]l[ıi]d[ıi]r\b",
     r"⚠|❌|(?-i:\bCRITICAL\b)",
 )
@@ -68,7 +69,8 @@ DEMAND = any_of(
 # What any task may involve, or cannot undo. An order or a condition that names it holds for all work.
 ALL_WORK = any_of(
     r"\b(?:commit(?:s|ting)?|push(?:ing)?|git|pull requests?|PRs?|secrets?|credentials?|passwords?|\.env"
-    r"|ask|approval|confirm\w*|respond|reply|anywhere|everywhere|codebase|(?:the|this) (?:repo\w*|project)"
+    r"|ask|approval|confirm\w* (?:with|from|before|first)"
+    r"|respond|reply|anywhere|everywhere|codebase|(?:the|this) (?:repo\w*|project)"
     r"|run|user input|prod(?:uction)?|(?:always|never|not|n't|only)\W+use (?:npm|pnpm|yarn|bun|pip|uv|poetry)"
     r"|(?:every|each|any|all) (?:new )?(?:code|change|edit|task|session|work|feature)s?"
     r"|(?:writ|edit|chang)ing code\W*$)\b",
