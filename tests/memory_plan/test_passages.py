@@ -35,6 +35,13 @@ def test_a_table_goes_with_its_lead_in_and_the_order_stays(shop, order):
     assert shop.path("CLAUDE.md").read_text() == page(section("Store", f"{order}\n{pointer}\n{order}"))
 
 
+def test_only_a_second_block_under_a_heading_gets_a_number(shop):
+    block = f"The parts:\n\n{table()}"
+    shop.write({"CLAUDE.md": page(section("Database", f"{block}\nNever round a sum.\n\n{block}"))})
+    names = sorted(move["edit"]["to"].rpartition("/")[2] for move in shop.report("memory")["moves"])
+    assert names == ["database-2.md", "database.md"]
+
+
 def test_a_fence_is_not_cut_at_its_blank_lines(shop):
     assert moved_text(shop, section("Store", f"{CODE}\n{ORDER}")) == [CODE]
     assert moved_text(shop, section("Store", CODE.removesuffix("```\n") + "# NEVER this\n```\n")) == []

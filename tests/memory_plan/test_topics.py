@@ -39,7 +39,7 @@ def test_a_plan_of_reference_names_no_order(shop):
 
 
 @pytest.mark.parametrize(
-    ("standing_orders", "limit", "expected"), [(120, 400, 0), (120, 900, 1), (80, 400, 1)]
+    ("standing_orders", "limit", "expected"), [(120, 400, 0), (120, 900, 1), (70, 400, 1)]
 )
 def test_orders_go_behind_a_pointer_only_to_reach_the_limit_or_halve_the_load(
     shop, standing_orders, limit, expected

@@ -31,6 +31,7 @@ class Candidate(NamedTuple):
     section: Section
     grade: Grade
     subject: Section | None = None  # the outermost section around it that is about one subject
+    heading_line: int | None = None  # of a block: where its section starts
     imported: Page | None = None
     is_run: bool = False  # the section stands for several neighbours, which are its parts
 
@@ -146,12 +147,13 @@ def _in_own_text(whole: Candidate, standing: _Standing) -> Iterator[Candidate]:
     if has_parts and opening.grade is Grade.REFERENCE:
         yield opening
     elif has_parts or whole.grade > Grade.EVERYDAY:
-        yield from _passages(page, whole.section, standing)
+        blocks = _passages(page, whole.section, standing)
+        yield from (block for block in blocks if has_parts or block.grade < whole.grade)
 
 
 def _passages(page: Page, section: Section, standing: _Standing) -> Iterator[Candidate]:
     for passage in passages(page, page.outline.opening(section), standing.reach):
-        yield Candidate(page, passage.section, passage.grade, standing.subject)
+        yield Candidate(page, passage.section, passage.grade, standing.subject, heading_line=section.start)
 
 
 def _runs(neighbours: Sequence[Candidate]) -> Iterator[Candidate]:

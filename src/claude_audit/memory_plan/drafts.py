@@ -26,6 +26,7 @@ class Drafts:
         self._count = setup.count
         self._scopes = Scopes(setup.tree, loaded_share)
         self._targets = Targets(setup.place, _taken(setup))
+        self._first_blocks: dict[tuple[Path, int], int] = {}
         self._names: dict[tuple[Path, Path, int], Path] = {}
 
     def move(self, candidate: Candidate) -> Move | None:
@@ -76,11 +77,19 @@ class Drafts:
         return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
 
     def _new_file(self, folder: Path, candidate: Candidate) -> Path:
-        """Candidates that start on one line can share a name, as no plan holds two of them."""
-        key = (folder, candidate.page.real, candidate.section.start)
+        """Candidates can share a name if no plan holds two of them."""
+        key = (folder, candidate.page.real, self._line_of_name(candidate))
         if key not in self._names:
             self._names[key] = self._targets.new_file(folder, candidate.section.heading)
         return self._names[key]
+
+    def _line_of_name(self, candidate: Candidate) -> int:
+        """The first block under a heading takes that section's name, which it has no use for if it stays."""
+        start = candidate.section.start
+        if candidate.heading_line is None:
+            return start
+        first_block = self._first_blocks.setdefault((candidate.page.real, candidate.heading_line), start)
+        return candidate.heading_line if start == first_block else start
 
     def _draft(
         self,
