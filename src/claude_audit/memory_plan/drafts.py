@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from claude_audit.claude_code.memory_files import PATHS_KEY
 from claude_audit.domain.fix import MoveLines
+from claude_audit.domain.memory import CountTokens
 from claude_audit.domain.memory_plan import LoadedShare, Move, MoveKind, RuleScope
 from claude_audit.domain.setup import Setup
 from claude_audit.memory_plan.candidates import Candidate
@@ -19,6 +22,34 @@ from claude_audit.memory_plan.targets import Targets, link_note
 OLD_IMPORT_NOTE = "This line was an import. Nothing loads this file, and it can be deleted.\n\n"
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A move whose tokens are not counted yet. Counting is slow, and most drafts are never taken."""
+
+    candidate: Candidate
+    kind: MoveKind
+    edit: MoveLines
+    scope: RuleScope | None
+    count: CountTokens
+
+    @cached_property
+    def move(self) -> Move:
+        candidate = self.candidate
+        text = candidate.page.outline.sent_text(candidate.section)
+        imported_text = candidate.imported.file.text if candidate.imported else ""
+        return Move(
+            kind=self.kind,
+            source=candidate.source.file.path,
+            headings=candidate.headings,
+            tokens=self.count(text) + self.count(imported_text),
+            edit=self.edit,
+            pointer_tokens=self.count(self.edit.pointer or ""),
+            scope=self.scope,
+            is_topic=candidate.is_topic,
+            order_lines=_order_lines(candidate),
+        )
+
+
 class Drafts:
     """Drafts the moves of one project."""
 
@@ -29,7 +60,7 @@ class Drafts:
         self._first_blocks: dict[tuple[Path, int], int] = {}
         self._names: dict[tuple[Path, Path, int], Path] = {}
 
-    def move(self, candidate: Candidate) -> Move | None:
+    def draft(self, candidate: Candidate) -> Draft | None:
         """None if there is no safe place for it."""
         page = candidate.page
         rules = self._targets.rules_folder(page.file)
@@ -52,29 +83,29 @@ class Drafts:
         subject = candidate.subject or section
         return subject and self._scopes.of_subject(subject.heading, outline.lines_in(subject))
 
-    def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Move:
+    def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Draft:
         """A rule loads only once a file is touched, so orders also leave a pointer."""
         target = self._new_file(folder, candidate)
         header = f"---\n{PATHS_KEY}: {json.dumps(scope.patterns, ensure_ascii=False)}\n---\n\n"
         pointer = self._pointer(candidate, target) if candidate.is_topic else None
-        return self._draft(candidate, "rule", target, header=header, pointer=pointer, scope=scope)
+        return self._with_edit(candidate, "rule", target, header=header, pointer=pointer, scope=scope)
 
-    def _to_file(self, candidate: Candidate, folder: Path) -> Move:
+    def _to_file(self, candidate: Candidate, folder: Path) -> Draft:
         target = self._new_file(folder, candidate)
         kind: MoveKind = "block" if candidate.is_block else "file"
-        return self._draft(candidate, kind, target, pointer=self._pointer(candidate, target))
+        return self._with_edit(candidate, kind, target, pointer=self._pointer(candidate, target))
 
     def _pointer(self, candidate: Candidate, target: Path) -> str:
         name = self._targets.name_for(candidate.page.file, target)
         return _block_pointer(candidate, name) if candidate.is_block else _section_pointer(candidate, name)
 
-    def _stop_importing(self, candidate: Candidate, imported: Page, folder: Path) -> Move:
+    def _stop_importing(self, candidate: Candidate, imported: Page, folder: Path) -> Draft:
         """An edit can replace a line only by moving it, so the old line gets a file of its own."""
         target = self._targets.new_file(folder, f"{imported.file.path.stem} import")
         name = self._targets.name_for(candidate.page.file, imported.file.path)
         when = "before you work on its subject" if candidate.is_topic else "when you need it"
         pointer = f"- Read `{name}` {when}."
-        return self._draft(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
+        return self._with_edit(candidate, "import", target, header=OLD_IMPORT_NOTE, pointer=pointer)
 
     def _new_file(self, folder: Path, candidate: Candidate) -> Path:
         """Candidates can share a name if no plan holds two of them."""
@@ -91,7 +122,7 @@ class Drafts:
         first_block = self._first_blocks.setdefault((candidate.page.real, candidate.heading_line), start)
         return candidate.heading_line if start == first_block else start
 
-    def _draft(
+    def _with_edit(
         self,
         candidate: Candidate,
         kind: MoveKind,
@@ -100,29 +131,18 @@ class Drafts:
         header: str = "",
         pointer: str | None = None,
         scope: RuleScope | None = None,
-    ) -> Move:
-        page, section = candidate.page, candidate.section
-        text = page.outline.sent_text(section)
-        imported_text = candidate.imported.file.text if candidate.imported else ""
+    ) -> Draft:
+        page = candidate.page
+        section = candidate.section
         edit = MoveLines(
             path=page.real,
             first_line=section.start + 1,
             last_line=section.end,
             to=target,
-            header=header + link_note(text, page.real, target),
+            header=header + link_note(page.outline.sent_text(section), page.real, target),
             pointer=pointer,
         )
-        return Move(
-            kind=kind,
-            source=candidate.source.file.path,
-            headings=candidate.headings,
-            tokens=self._count(text) + self._count(imported_text),
-            edit=edit,
-            pointer_tokens=self._count(pointer or ""),
-            scope=scope,
-            is_topic=candidate.is_topic,
-            order_lines=_order_lines(candidate),
-        )
+        return Draft(candidate, kind, edit, scope, self._count)
 
 
 def _order_lines(candidate: Candidate) -> tuple[int, ...]:
