@@ -1,7 +1,7 @@
 """Turns memory plans into fixes, for the rules on size."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,6 +10,8 @@ from claude_audit.checker import Context, Fix, MemoryFile, Origin
 from claude_audit.checks.size_limits import FILE_RULE, limits_of, on_the_way_to
 from claude_audit.domain.fix import Saving
 from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
+from claude_audit.domain.setup import Setup
+from claude_audit.domain.spend import Spend
 from claude_audit.spend.memory_costs import MemoryCosts, Part
 from claude_audit.words import counted, joined, listed
 
@@ -21,6 +23,14 @@ LEAST_DENT = 0.25  # of what is over the limit
 MOST_NAMED = 2  # sections
 
 
+@lru_cache(maxsize=1)
+def _planner(setup: Setup, spend: Spend | None) -> "Planner":
+    """The three rules on size plan for the same files, so they share the drafts."""
+    from claude_audit.memory_plan.planner import Planner
+
+    return Planner(setup, MemoryCosts(setup, spend).loaded_share)
+
+
 class MemoryFixes:
     """The plans for one setup, and what they save."""
 
@@ -29,11 +39,9 @@ class MemoryFixes:
         self._file_limits = limits_of(ctx, FILE_RULE)
         self.costs = MemoryCosts(ctx.setup, ctx.analysis)
 
-    @cached_property
+    @property
     def planner(self) -> "Planner":
-        from claude_audit.memory_plan.planner import Planner
-
-        return Planner(self._ctx.setup, self.costs.loaded_share)
+        return _planner(self._ctx.setup, self._ctx.analysis)
 
     def total_plan(self, limits: Limits) -> MemoryPlan:
         """It starts from each file's own plan, so that the rows of a report agree."""

@@ -102,7 +102,7 @@ class Facts(Found, frozen=True, kw_only=True):
     settings: Settings
 
 
-class Setup(Found, frozen=True, kw_only=True):
+class Setup(Found, frozen=True, kw_only=True, eq=False):
     """The facts, resolved: what is in force for the next session."""
 
     catalog: Catalog

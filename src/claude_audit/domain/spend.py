@@ -105,7 +105,7 @@ class Logged[E](NamedTuple):
     event: E
 
 
-class Spend(Struct, frozen=True, kw_only=True):
+class Spend(Struct, frozen=True, kw_only=True, eq=False):
     """The window's requests and events. Each of the three views adds up to the bill, dearest first."""
 
     sessions: list[Session]
