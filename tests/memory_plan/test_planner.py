@@ -232,6 +232,23 @@ def test_other_imports_stay(shop, line, name, text):
     assert finding["fix"].endswith("or stop importing it")
 
 
+@pytest.mark.parametrize(
+    ("suffix", "rows", "is_named"), [("py", 30, True), ("py", 120, False), ("txt", 30, False)]
+)
+def test_source_code_that_sentences_import_is_named_if_it_outweighs_the_plan(machine, suffix, rows, is_named):
+    sentences = f"\n1. Tests look like @a.{suffix} does.\n2. Models look like @b.{suffix} does.\n"
+    code = {f"a.{suffix}": "x = 1\n" * 50, f"b.{suffix}": "y = 2\n" * 100}
+    machine.write(
+        code | {"CLAUDE.md": page(sentences, section("Parts", table(rows)))} | limits(memory_total_size=300)
+    )
+    (finding,) = machine.flagged("memory-total-size")
+    assert finding["fix"].startswith(f"Stop importing b.{suffix} and a.{suffix}: take out the @") is is_named
+    if is_named:
+        before = machine.report("memory")["tokens"]
+        machine.write({"CLAUDE.md": machine.path("CLAUDE.md").read_text().replace("@", "")})
+        assert before - machine.report("memory")["tokens"] == pytest.approx(finding["saving_tokens"], abs=2)
+
+
 def test_the_total_takes_moves_across_files(machine):
     files = {name: page(section("Parts")) for name in ("a.md", "b.md", "c.md")}
     machine.write(files | {"CLAUDE.md": "@a.md @b.md @c.md"} | limits(memory_total_size=900))

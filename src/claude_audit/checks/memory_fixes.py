@@ -14,7 +14,7 @@ from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Spend
 from claude_audit.spend.memory_costs import MemoryCosts, Part
-from claude_audit.words import counted
+from claude_audit.words import counted, listed
 
 if TYPE_CHECKING:
     from claude_audit.memory_plan.planner import Planner
@@ -57,11 +57,33 @@ class MemoryFixes:
         setup = self._ctx.setup
         largest = max(setup.startup_memory, key=lambda file: setup.count(file.text))
         plan = self.total_plan(limits)
+        imported_code = self._code_that_stays(plan)
+        if plan.shortfall and sum(part.tokens for part in imported_code) > plan.moved:
+            return self._naming(imported_code)
         own = self.planner.plan([largest], [self._file_limits])
         is_enough = plan.shortfall <= own.shortfall
         if plan.moves and plan.moves == own.moves and is_enough:
             return self.for_file(largest)
         return self._moving(plan) if _makes_a_dent(plan) else self._shortening(largest, plan)
+
+    def _code_that_stays(self, plan: MemoryPlan) -> list[Part]:
+        """The imported source files that the plan has no edit for, largest first."""
+        setup = self._ctx.setup
+        planned = {move.source for move in plan.moves}
+        files = [file for file in setup.startup_memory if file.is_code and file.path not in planned]
+        parts = [Part(file, setup.count(file.text)) for file in files if file.scope != "managed"]
+        return sorted(parts, key=lambda part: -part.tokens)
+
+    def _naming(self, imported: Sequence[Part]) -> Fix:
+        """An edit cannot take the @ out of a sentence, as it holds none of the file's text."""
+        names = listed((self._ctx.where(part.file.path) for part in imported), most=2)
+        return Fix(
+            action=f"Stop importing {names}: take out the @ wherever a memory file names such source code",
+            kind="cause",
+            trade_off="then read only on demand",
+            saving=self.costs.saving(imported),
+            tokens=sum(part.tokens for part in imported),
+        )
 
     def _moving(self, plan: MemoryPlan) -> Fix:
         only_imports = all(move.kind == "import" for move in plan.moves)

@@ -12,6 +12,8 @@ type Loading = Literal["startup", "on-demand", "never"]
 type MemoryKind = Literal["instructions", "rule", "agents-md", "auto"]
 type CountTokens = Callable[[str], int]
 
+PROSE_SUFFIXES = ("", ".md", ".txt", ".text", ".rst", ".adoc", ".asciidoc", ".org")
+
 
 class MemoryFile(Struct, frozen=True):
     """A file of instructions, and when Claude Code sends it."""
@@ -26,6 +28,12 @@ class MemoryFile(Struct, frozen=True):
     scope_mistake: str = ""  # why a rule that was meant to be scoped is not
     oversize: bool = False
     real: Path | None = None  # with links resolved
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is an imported source or data file, and no prose."""
+        suffix = (self.real or self.path).suffix.lower()
+        return self.depth > 0 and suffix not in PROSE_SUFFIXES
 
 
 class BrokenImport(Struct, frozen=True):

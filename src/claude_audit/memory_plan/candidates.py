@@ -17,7 +17,6 @@ LONGEST_IMPORT_LINE = 160  # characters: a longer line says more than a pointer 
 SMALL_SECTION = 1_200  # characters
 LONGEST_RUN = 8  # sections: the pointer names them all
 MOST_BLOCKS = 200  # in one file: nobody would follow a longer plan
-PROSE_SUFFIXES = (".md", ".txt", ".text", ".rst", ".adoc", ".asciidoc", ".org")
 
 _INSTRUCTIONS_FILE = re.compile(r"(?:CLAUDE|AGENTS)\.", re.IGNORECASE)
 _WRITTEN_FOR_PEOPLE = re.compile(r"(?:README|CONTRIBUTING|CHANGELOG)\b", re.IGNORECASE)
@@ -220,6 +219,6 @@ def _only_imports(page: Page, number: int) -> bool:
 
 
 def _grade_file(page: Page) -> Grade:
-    if page.real.suffix and page.real.suffix.lower() not in PROSE_SUFFIXES:
+    if page.file.is_code:
         return Grade.STAYS if orders_in(page.outline.lines).is_loud else Grade.REFERENCE
     return grade_section(page.outline, _whole_file(page), _standing_of(page).reach)
