@@ -48,6 +48,12 @@ def test_commands_go_only_to_get_under_the_limit_itself(shop):
     assert moved(shop.write(limits(memory_file_size=tokens - 1))) == [["Commands"]]
 
 
+@pytest.mark.parametrize(("excess", "expected"), [(30, [["Parts"]]), (90, [])])
+def test_a_small_section_goes_only_if_that_reaches_the_limit(shop, excess, expected):
+    tokens = shop.write({"CLAUDE.md": page(section("Parts", table(6)))}).report("memory")["tokens"]
+    assert moved(shop.write(limits(memory_file_size=tokens - excess))) == expected
+
+
 def test_small_neighbours_share_one_file(shop):
     shop.write({"CLAUDE.md": page(*(section(name, table(8)) for name in "ABCDEFGHIJ"))})
     assert moved(shop) == [list("ABCDEFGH"), list("IJ")]

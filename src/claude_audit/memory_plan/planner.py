@@ -17,6 +17,7 @@ from claude_audit.memory_plan.outline import length
 from claude_audit.memory_plan.pages import Page, read_pages, routes_of
 
 LEAST_SAVING = 100  # tokens: less is not worth a file
+LEAST_SCRAP = 40  # tokens: unless it is what gets a file under its limit
 UNSEEN_DEMAND = 50  # characters: any topic may hold one in words that are not known
 MARGIN = 0.99  # the counts of the parts do not add up exactly to the count of the whole
 
@@ -53,29 +54,24 @@ class Planner:
 
     def _choose(self, files: Sequence[MemoryFile], limits: Limits, chosen: list[Draft]) -> list[Draft]:
         """What moves less readily is taken only to get under the limit itself."""
+        tokens = self._tokens(files)
         for step, goal in (
             (_Step.REFERENCE, limits.aim),
             (_Step.DESCRIPTION, limits.aim),
             (_Step.EVERYDAY, limits.limit),
             (_Step.ORDERS_TO_A_RULE, limits.limit),
         ):
-            chosen = self._extend(chosen, files, step, goal)
-        # Claude may not follow a pointer. That risk is run only to finish the job, or to halve the load.
-        bolder = self._extend(chosen, files, _Step.ORDERS_TO_A_FILE, limits.limit)
-        tokens = self._tokens(files)
-        worth_the_risk = max(limits.limit, (tokens - _moved(chosen)) / 2)
-        return bolder if tokens - _moved(bolder) <= worth_the_risk else chosen
-
-    def _extend(
-        self, chosen: list[Draft], files: Sequence[MemoryFile], step: _Step, goal: int
-    ) -> list[Draft]:
-        tokens = self._tokens(files)
-        if tokens <= goal:
+            if tokens > goal:
+                chosen = _add_until(chosen, self._ready(files, step), tokens - goal * MARGIN)
+        if tokens - _moved(chosen) <= limits.limit:
             return chosen
+        return _last_resort(chosen, self._ready(files, _Step.ORDERS_TO_A_FILE), tokens, limits.limit)
+
+    def _ready(self, files: Sequence[MemoryFile], step: _Step) -> list[Draft]:
+        """The drafts for some files, up to a step."""
         paths = {file.path for file in files}
         own = [draft for draft in self._drafts if draft.candidate.source.file.path in paths]
-        ready = [draft for draft in own if _step_of(draft) <= step]
-        return _add_until(chosen, ready, tokens - goal * MARGIN)
+        return [draft for draft in own if _step_of(draft) <= step]
 
     def _tokens(self, files: Sequence[MemoryFile]) -> int:
         return sum(self._setup.count(file.text) for file in files)
@@ -105,11 +101,25 @@ def _step_of(draft: Draft) -> _Step:
     return _Step.ORDERS_TO_A_RULE if draft.scope else _Step.ORDERS_TO_A_FILE
 
 
-def _add_until(chosen: list[Draft], ready: list[Draft], needed: float) -> list[Draft]:
+def _last_resort(chosen: list[Draft], ready: list[Draft], tokens: int, limit: int) -> list[Draft]:
+    """Claude may not follow a pointer to orders. The risk is run only to reach the limit or halve the load."""
+    needed = tokens - limit * MARGIN
+    with_topics = _add_until(chosen, ready, needed)
+    with_scraps = _add_until(with_topics, ready, needed, least=LEAST_SCRAP)
+    for bolder in (with_topics, with_scraps):
+        if tokens - _moved(bolder) <= limit:
+            return bolder
+    halves_the_load = tokens - _moved(with_topics) <= (tokens - _moved(chosen)) / 2
+    return with_topics if halves_the_load else chosen
+
+
+def _add_until(
+    chosen: list[Draft], ready: list[Draft], needed: float, least: int = LEAST_SAVING
+) -> list[Draft]:
     for draft in sorted(ready, key=_preference):
         if _moved(chosen) >= needed:
             break
-        if _is_worth_taking(draft, chosen):
+        if _gain(draft, chosen) >= least:
             chosen = [taken for taken in chosen if not draft.candidate.covers(taken.candidate)]
             chosen.append(draft)
     return chosen
@@ -123,13 +133,15 @@ def _preference(draft: Draft) -> tuple[int, float]:
     return 1, (orders_in(lines).demanded + UNSEEN_DEMAND) / length(lines)
 
 
-def _is_worth_taking(draft: Draft, chosen: list[Draft]) -> bool:
+def _gain(draft: Draft, chosen: list[Draft]) -> int:
+    """Orders do not follow the reference around them for a few tokens, so that reference does not count."""
     if any(taken.candidate.covers(draft.candidate) for taken in chosen):
-        return False
-    gain = draft.move.shrinks_by
-    if draft.candidate.is_topic:  # orders do not follow the reference around them for a few tokens
-        gain -= _moved(taken for taken in chosen if draft.candidate.covers(taken.candidate))
-    return gain >= LEAST_SAVING
+        return 0
+    if not draft.candidate.is_topic:
+        return draft.move.shrinks_by
+    return draft.move.shrinks_by - _moved(
+        taken for taken in chosen if draft.candidate.covers(taken.candidate)
+    )
 
 
 def _moved(drafts: Iterable[Draft]) -> int:
