@@ -50,6 +50,8 @@ def test_a_scope_is_plain_and_narrow(heading, body, expected):
         ("API rules", ["[id]/api/a.py"], None),
         ("API rules", ["api/a.png"], None),
         ("Rules", ["rules/a.py"], None),
+        ("API rules", ["api/a.md"], None),
+        ("Rules for api/", ["api/a.md"], ("api/**", 1 / 10)),
         ("テスト規約", ["tests/test_a.py", "a/b.spec.ts"], ("**/tests/**, **/*.spec.*", 2 / 11)),
         ("Testing", [f"tests/{name}.py" for name in "abcd"], None),
     ],
@@ -59,12 +61,33 @@ def test_the_scope_of_orders_comes_from_their_heading(heading, files, expected):
     for path in files:
         folder, _, name = path.rpartition("/")
         names.setdefault(f"{folder}/", []).append(name)
-    assert scope(heading, "```bash\nmake\n```", names, find=Scopes.of_subject) == expected
+        names.setdefault(f"{path.partition('/')[0]}/", [])
+    assert (
+        scope(
+            heading,
+            "```bash\n" + "\n".join([*files, *files, "core/0.py"]) + "\n```",
+            names,
+            find=Scopes.of_subject,
+        )
+        == expected
+    )
 
 
-def test_a_name_that_many_folders_have_is_no_scope():
-    names = {f"{name}/api/": ["a.py"] for name in "abcd"}
-    assert scope("API rules", "Text.", names, logged=0, find=Scopes.of_subject) is None
+@pytest.mark.parametrize(
+    ("in_api", "in_core", "expected"), [(2, 1, ("src/api/**", 0.25)), (2, 2, None), (0, 0, None)]
+)
+def test_a_folder_of_the_headings_name_is_a_scope_if_most_paths_lie_in_it(in_api, in_core, expected):
+    body = table(in_api, "src/api/a") + table(in_core, "src/core/a")
+    assert scope("API rules", body, find=Scopes.of_subject) == expected
+
+
+@pytest.mark.parametrize(("owners", "is_scope"), [("abc", True), ("abcd", False)])
+def test_a_name_that_many_folders_have_is_no_scope(owners, is_scope):
+    names = {folder: ["a.py"] for name in owners for folder in (f"{name}/", f"{name}/api/")}
+    assert (
+        bool(scope("API rules", "a/api/a.py, b/api/a.py", names, logged=0, find=Scopes.of_subject))
+        is is_scope
+    )
 
 
 def test_assets_do_not_make_the_code_narrow():

@@ -84,7 +84,7 @@ def test_any_word_names_a_subject_if_it_is_the_folder_of_the_paths_below_it(shop
 
 
 def test_a_rule_with_orders_is_also_named_at_start(shop):
-    moves(shop, section("Billing", "- NEVER round a sum.\n" * 80))
+    moves(shop, section("Billing", "- NEVER round in billing/part.py.\n" * 80))
     listing = " ".join(shop.run("memory").out.split())
     assert 'with paths: "billing/**" in its frontmatter, and name it in its place' in listing
     assert 'with paths: "billing/**", and name that file in its place' in shop.flagged(RULE)[0]["fix"]
@@ -94,7 +94,11 @@ def test_a_rule_with_orders_is_also_named_at_start(shop):
 
 
 def test_the_parts_of_an_unscoped_rule_take_its_scope_and_its_standing_orders_stay(shop):
-    text = "# Sums\n" + section("Cents", "- Never round a sum.\n" * 80) + section("Commits", "Sign them.\n")
+    text = (
+        "# Sums\n"
+        + section("Cents", "- Never round in billing/part.py.\n" * 80)
+        + section("Commits", "Sign them.\n")
+    )
     shop.write({".claude/rules/billing.md": text})
     (move,) = shop.report("memory")["moves"]
     assert (move["heading"], move["paths"]) == ("Cents", "billing/**")

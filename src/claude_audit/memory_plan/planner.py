@@ -102,7 +102,7 @@ def _step_of(draft: Draft) -> _Step:
 
 
 def _last_resort(chosen: list[Draft], ready: list[Draft], tokens: int, limit: int) -> list[Draft]:
-    """Claude may not follow a pointer to orders. The risk is run only to reach the limit or halve the load."""
+    """Claude may not follow a pointer to orders. So they go only to reach the limit or halve the load."""
     needed = tokens - limit * MARGIN
     with_topics = _add_until(chosen, ready, needed)
     with_scraps = _add_until(with_topics, ready, needed, least=LEAST_SCRAP)

@@ -24,7 +24,7 @@ _FILE_TYPE = re.compile(r"\*(\.[a-z][a-z0-9]{0,9})\b")
 _CODE = re.compile(
     r"\.(?:[cm]?[jt]sx?|py|go|rs|rb|php|java|kt|cs|c|cc|cpp|swift|dart|exs?|scala|lua|vue|svelte|gd)$"
 )
-_OTHER_SOURCE = re.compile(r"\.(?:mdx?|rst|tex|sql|tf|ya?ml|s?css|html|sh|proto)$")
+_SOURCE = re.compile(rf"{_CODE.pattern}|\.(?:mdx?|rst|tex|sql|tf|ya?ml|s?css|html|sh|proto)$")
 _SHELL_FENCE = re.compile(r"\s*(?:```|~~~)\s*(?:bash|sh|shell|zsh|console|powershell)\b")
 # Each pattern, with what the path of a file that it matches holds.
 _TEST_FILES = {
@@ -54,7 +54,9 @@ class Scopes:
 
     def of_subject(self, heading: str, lines: Sequence[Line]) -> RuleScope | None:
         """The files that the orders under a heading hold for."""
-        patterns = self._named_by_heading(heading, lines) or self._tests(heading) or self._namesakes(heading)
+        patterns = (
+            self._named_by_heading(heading, lines) or self._tests(heading) or self._namesakes(heading, lines)
+        )
         return self._if_narrow(patterns)
 
     def _named_by_heading(self, heading: str, lines: Sequence[Line]) -> tuple[str, ...]:
@@ -62,13 +64,15 @@ class Scopes:
         file_types = _FILE_TYPE.findall(heading)
         if len(file_types) == 1:
             return (f"**/*{file_types[0]}",)
+        for path in _SPELLED_PATH.findall(heading):
+            folder = path.rstrip("/") + "/"
+            if self._holds(_SOURCE, folder):
+                return (f"{folder}**",)
         words = _WORD.findall(heading.lower())
-        spelled = [f"{path.rstrip('/')}/" for path in _SPELLED_PATH.findall(heading)]
-        named = [
-            folder for folder in self._common_folders(lines) if PurePosixPath(folder).name.lower() in words
-        ]
-        folder = next(filter(self._is_worked_in, [*spelled, *named]), None)
-        return (f"{folder}**",) if folder else ()
+        for folder in self._common_folders(lines):
+            if PurePosixPath(folder).name.lower() in words and self._holds(_CODE, folder):
+                return (f"{folder}**",)
+        return ()
 
     def _named_by_lines(self, lines: Sequence[Line]) -> tuple[str, ...]:
         """The folder that most lines of a section name, as those of a list of its files do."""
@@ -84,21 +88,22 @@ class Scopes:
             return ()
         return tuple(pattern for pattern in _TEST_FILES if self._file_counts[pattern])
 
-    def _namesakes(self, heading: str) -> tuple[str, ...]:
-        """The folders that are named after a heading's part of the code: `api/` for "API rules"."""
+    def _namesakes(self, heading: str, lines: Sequence[Line]) -> tuple[str, ...]:
+        """The folders named after a heading's part, as `api/` for "API rules", if most paths lie in them."""
         words = _WORD.findall(heading.lower())
         parts = {word.removesuffix("s") for word in words if headings.PART.fullmatch(word)}
         folders = [folder for part in sorted(parts) for folder in self._outermost_by_name.get(part, ())]
-        if len(folders) > MOST_NAMESAKES:
+        mentions = self._mentions(lines)
+        inside = [path for path in mentions if path.startswith(tuple(folders))]
+        if len(folders) > MOST_NAMESAKES or len(inside) <= len(mentions) / 2:
             return ()
-        return tuple(f"{folder}**" for folder in folders if self._is_worked_in(folder))
+        return tuple(f"{folder}**" for folder in folders if self._holds(_CODE, folder))
 
-    def _is_worked_in(self, folder: str) -> bool:
+    def _holds(self, kind: re.Pattern[str], folder: str) -> bool:
         """Orders about a folder of data are for the code that uses it, so its rule would never load."""
         if folder not in self._tree.names:
             return False
-        inside = (path for path in self._tree.paths() if path.startswith(folder))
-        return any(_CODE.search(path) or _OTHER_SOURCE.search(path) for path in inside)
+        return any(kind.search(path) for path in self._tree.paths() if path.startswith(folder))
 
     def _if_narrow(self, patterns: tuple[str, ...]) -> RuleScope | None:
         if not any(self._file_counts[pattern] for pattern in patterns):
@@ -119,10 +124,13 @@ class Scopes:
 
     def _common_folders(self, lines: Sequence[Line]) -> list[str]:
         """The folders that hold nearly every path mentioned, deepest first."""
-        mentions = [path for line in lines for path in _PATH.findall(line.text) if self._is_known(path)]
+        mentions = self._mentions(lines)
         votes = Counter(folder for path in mentions for folder in _folders_along(path))
         common = [folder for folder, count in votes.items() if count >= PLAINLY * len(mentions)]
         return sorted(common, key=len, reverse=True)
+
+    def _mentions(self, lines: Sequence[Line]) -> list[str]:
+        return [path for line in lines for path in _PATH.findall(line.text) if self._is_known(path)]
 
     def _is_known(self, path: str) -> bool:
         return next(_folders_along(path)) in self._tree.names
