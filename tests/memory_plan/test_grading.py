@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 
 from claude_audit.memory_plan.grading import Grade, grade_section
@@ -12,7 +14,8 @@ ORDER = "Do not skip `tag()`."  # 20 characters
 
 def grade(heading, body, above=Reach.UNKNOWN):
     outline = read_outline(f"## {heading}\n\n{body}")
-    return grade_section(outline, outline.sections[0], reach_under(heading, above))
+    section = outline.sections[0]
+    return grade_section(outline, section, reach_under(section.heading, above))
 
 
 def padded(heading, sentence, size):
@@ -146,3 +149,16 @@ def test_below_a_heading_of_rules_only_examples_and_code_are_reference(heading, 
 )
 def test_a_log_is_reference_though_it_is_prose(name, text, is_log):
     assert (grade(name, text) is Grade.REFERENCE) is is_log
+
+
+@pytest.mark.parametrize(
+    ("heading", "order"),
+    [
+        ("Zásady", ""),
+        ("X", "Vždy spusť testy."),
+        ("X", "Do\xa0not push."),
+        ("X", "型は変更すること  \n\nText."),
+    ],
+)
+def test_orders_are_known_however_their_letters_and_spaces_were_saved(heading, order):
+    assert grade(normalize("NFD", heading), normalize("NFD", f"{TABLE}\n{order}")) >= Grade.GUIDANCE

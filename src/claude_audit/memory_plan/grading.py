@@ -6,7 +6,7 @@ from itertools import groupby
 
 from claude_audit.memory_plan import forms
 from claude_audit.memory_plan.orders import Orders, orders_in
-from claude_audit.memory_plan.outline import Line, Outline, Section
+from claude_audit.memory_plan.outline import Line, Outline, Section, unwrapped
 from claude_audit.memory_plan.reach import Reach, reach_under
 from claude_audit.memory_plan.vocabulary import headings
 
@@ -86,12 +86,16 @@ def _grade_without_orders(lines: Sequence[Line], orders: Orders, heading: str) -
 
 
 def _sounds_an_alarm(lines: Sequence[Line]) -> bool:
-    return any(headings.ALARM.search(line.text) for line in lines if line.kind == "heading")
+    return any(
+        headings.ALARM.search(line.text) for line in unwrapped(lines).values() if line.kind == "heading"
+    )
 
 
 def _announces_rules(lines: Sequence[Line]) -> bool:
     """Whether a heading or a label among some lines says that rules follow."""
-    titles = [line.text if line.kind == "heading" else forms.label(line) for line in lines]
+    titles = [
+        line.text if line.kind == "heading" else forms.label(line) for line in unwrapped(lines).values()
+    ]
     return any(
         reach_under(title, Reach.UNKNOWN).is_wide or headings.RULES.search(title) for title in titles if title
     )

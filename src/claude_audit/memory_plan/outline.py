@@ -1,6 +1,7 @@
 """A memory file as it stands on disk: its lines by kind, and its sections."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -114,7 +115,12 @@ def unwrapped(lines: Sequence[Line]) -> dict[int, Line]:
         elif line.kind not in ("blank", "comment"):
             first = number
             pieces[first] = [line.text]
-    return {number: Line(lines[number].kind, " ".join(texts)) for number, texts in pieces.items()}
+    return {number: Line(lines[number].kind, _as_read(" ".join(texts))) for number, texts in pieces.items()}
+
+
+def _as_read(text: str) -> str:
+    """Without what no reader sees: decomposed accents, no-break spaces, and spaces at the end."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").rstrip()
 
 
 def _runs_on(line: Line, following: Line) -> bool:
@@ -168,7 +174,7 @@ def _section(lines: list[Line], headings: list[Block], stop: int) -> Section:
     heading, *deeper = headings
     end = _end_of_text(lines, stop)
     return Section(
-        heading=heading.content[:LONGEST_HEADING],
+        heading=_as_read(heading.content)[:LONGEST_HEADING],
         level=heading.heading_level,
         start=heading.start,
         end=end,
