@@ -86,6 +86,10 @@ def test_orders_on_one_subject_can_go_with_it(heading, body, expected):
     [
         ("Release", ORDER, 40, Grade.TOPIC),
         ("Release", ORDER, 39, Grade.GUIDANCE),
+        ("Release", f"The `id` must agree {'x' * 60}", 100, Grade.TOPIC),
+        ("Release", f"The `id` must agree {'x' * 60}", 99, Grade.GUIDANCE),
+        ("X", f"The `id` must agree {'x' * 780}", 1000, Grade.TOPIC),
+        ("X", f"The `id` must agree {'x' * 780}", 999, Grade.GUIDANCE),
         ("X", "The `id` must agree.", 80, Grade.EVERYDAY),
         ("X", "The `id` must agree.", 79, Grade.GUIDANCE),
         ("X", ORDER, 500, Grade.TOPIC),

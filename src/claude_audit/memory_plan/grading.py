@@ -15,6 +15,7 @@ FEW_ORDERS = 0.1
 FEW_DEMANDS = 0.25
 MOST_ORDERS_IN_AN_ACCOUNT = 0.25
 MOST_ORDERS_IN_A_TOPIC = 0.5
+MOST_DEMANDS_IN_A_TOPIC = 0.8
 
 # In characters.
 SHORTEST_ACCOUNT = 500
@@ -73,7 +74,7 @@ def grade_text(lines: Sequence[Line], reach: Reach, heading: str = "") -> Grade:
         return _grade_without_orders(lines, orders, heading)
     if reach is Reach.UNKNOWN:
         return Grade.STAYS
-    return Grade.GUIDANCE if is_stressed or orders.order_share > MOST_ORDERS_IN_A_TOPIC else Grade.TOPIC
+    return Grade.GUIDANCE if is_stressed or _is_a_list_of_rules(orders) else Grade.TOPIC
 
 
 def _grade_without_orders(lines: Sequence[Line], orders: Orders, heading: str) -> Grade:
@@ -83,6 +84,10 @@ def _grade_without_orders(lines: Sequence[Line], orders: Orders, heading: str) -
     if orders.demanded or headings.EVERYDAY.search(heading):
         return max(grade, Grade.EVERYDAY)
     return grade
+
+
+def _is_a_list_of_rules(orders: Orders) -> bool:
+    return orders.order_share > MOST_ORDERS_IN_A_TOPIC or orders.demand_share > MOST_DEMANDS_IN_A_TOPIC
 
 
 def _sounds_an_alarm(lines: Sequence[Line]) -> bool:
@@ -153,6 +158,8 @@ def is_account_of_code(lines: Sequence[Line]) -> bool:
         return False
     orders = orders_in(lines)
     if orders.is_standing or orders.text < SHORTEST_ACCOUNT or orders.order_share > MOST_ORDERS_IN_AN_ACCOUNT:
+        return False
+    if _is_a_list_of_rules(orders):
         return False
     return forms.is_about_code(lines) and not _sounds_an_alarm(lines) and _orders_name_code(lines)
 
