@@ -2,24 +2,14 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import groupby
 
-from claude_audit.memory_plan import forms
+from claude_audit.memory_plan import forms, kinds
 from claude_audit.memory_plan.orders import Orders, orders_in
-from claude_audit.memory_plan.outline import Line, Outline, Section, unwrapped
+from claude_audit.memory_plan.outline import Line, Outline, Section
 from claude_audit.memory_plan.reach import Reach, reach_under
 from claude_audit.memory_plan.vocabulary import headings
 
-# Shares of a text's characters.
-FEW_ORDERS = 0.1
-FEW_DEMANDS = 0.25
-MOST_ORDERS_IN_AN_ACCOUNT = 0.25
-MOST_ORDERS_IN_A_TOPIC = 0.5
-MOST_DEMANDS_IN_A_TOPIC = 0.8
-
-# In characters.
-SHORTEST_ACCOUNT = 500
-SHORTEST_COMPENDIUM = 5_000
+FEW_DEMANDS = 0.25  # of a text's characters
 
 
 class Grade(IntEnum):
@@ -35,12 +25,10 @@ class Grade(IntEnum):
 
 def grade_section(outline: Outline, section: Section, reach: Reach) -> Grade:
     """Grade a section with all of its parts."""
-    if is_fixture(section):
+    if is_fixture(section) or reach is Reach.ALL_WORK:
         return Grade.STAYS
     lines = outline.lines_in(section)
-    if reach is Reach.ALL_WORK:
-        return Grade.STAYS
-    if _is_log(section.heading, lines):
+    if kinds.is_log(section.heading, lines):
         return Grade.REFERENCE
     if _has_part_on_conduct(section):
         return Grade.STAYS
@@ -48,7 +36,7 @@ def grade_section(outline: Outline, section: Section, reach: Reach) -> Grade:
     if grade is not Grade.STAYS or orders_in(lines).is_for_all_work:
         return grade
     is_general = headings.RULES.search(section.heading) or headings.EVERYDAY.search(section.heading)
-    return Grade.TOPIC if not is_general and is_account_of_code(lines) else Grade.GUIDANCE
+    return Grade.TOPIC if not is_general and kinds.is_account_of_code(lines) else Grade.GUIDANCE
 
 
 def _grade_by_reach(outline: Outline, section: Section, reach: Reach) -> Grade:
@@ -68,42 +56,22 @@ def grade_text(lines: Sequence[Line], reach: Reach, heading: str = "") -> Grade:
     if reach is Reach.ALL_WORK or orders.is_for_all_work:
         return Grade.STAYS
     if reach is Reach.ALL_CODE:
-        return Grade.EVERYDAY if _only_illustrates(lines, orders) else Grade.STAYS
-    is_stressed = orders.bans_loudly or _sounds_an_alarm(lines)
+        return Grade.EVERYDAY if kinds.only_illustrates(lines) else Grade.STAYS
+    is_stressed = kinds.is_stressed(lines)
     if not is_stressed and not orders.ordered and orders.demand_share <= FEW_DEMANDS:
         return _grade_without_orders(lines, orders, heading)
     if reach is Reach.UNKNOWN:
         return Grade.STAYS
-    return Grade.GUIDANCE if is_stressed or _is_a_list_of_rules(orders) else Grade.TOPIC
+    return Grade.GUIDANCE if is_stressed or kinds.is_list_of_rules(lines) else Grade.TOPIC
 
 
 def _grade_without_orders(lines: Sequence[Line], orders: Orders, heading: str) -> Grade:
-    if _announces_rules(lines) or forms.is_procedure(lines):
+    if kinds.announces_rules(lines) or forms.is_procedure(lines):
         return Grade.TOPIC
     grade = _grade_by_form(lines, heading)
     if orders.demanded or headings.EVERYDAY.search(heading):
         return max(grade, Grade.EVERYDAY)
     return grade
-
-
-def _is_a_list_of_rules(orders: Orders) -> bool:
-    return orders.order_share > MOST_ORDERS_IN_A_TOPIC or orders.demand_share > MOST_DEMANDS_IN_A_TOPIC
-
-
-def _sounds_an_alarm(lines: Sequence[Line]) -> bool:
-    return any(
-        headings.ALARM.search(line.text) for line in unwrapped(lines).values() if line.kind == "heading"
-    )
-
-
-def _announces_rules(lines: Sequence[Line]) -> bool:
-    """Whether a heading or a label among some lines says that rules follow."""
-    titles = [
-        line.text if line.kind == "heading" else forms.label(line) for line in unwrapped(lines).values()
-    ]
-    return any(
-        reach_under(title, Reach.UNKNOWN).is_wide or headings.RULES.search(title) for title in titles if title
-    )
 
 
 def _grade_by_form(lines: Sequence[Line], heading: str) -> Grade:
@@ -136,43 +104,3 @@ def _is_bare(section: Section) -> bool:
 
 def _has_part_on_conduct(section: Section) -> bool:
     return any(headings.CONDUCT.search(part.heading) or _has_part_on_conduct(part) for part in section.parts)
-
-
-def _only_illustrates(lines: Sequence[Line], orders: Orders) -> bool:
-    """An example of what not to do is itself the rule."""
-    shows_a_fault = any("❌" in line.text for line in lines)
-    return forms.is_example(lines) and not orders.ordered and not shows_a_fault
-
-
-def _is_log(name: str, lines: Sequence[Line]) -> bool:
-    """Whether a text records the past. Its name or its dated headings say so."""
-    if headings.RULES.search(name) or not (headings.LOG.search(name) or forms.is_diary(lines)):
-        return False
-    orders = orders_in(lines)
-    return orders.order_share <= FEW_ORDERS and not orders.is_loud and not orders.is_standing
-
-
-def is_account_of_code(lines: Sequence[Line]) -> bool:
-    """A long text full of names from the code is about one part, whatever words its heading has."""
-    if forms.is_procedure(lines):
-        return False
-    orders = orders_in(lines)
-    if orders.is_standing or orders.text < SHORTEST_ACCOUNT or orders.order_share > MOST_ORDERS_IN_AN_ACCOUNT:
-        return False
-    if _is_a_list_of_rules(orders):
-        return False
-    return forms.is_about_code(lines) and not _sounds_an_alarm(lines) and _orders_name_code(lines)
-
-
-def is_compendium(lines: Sequence[Line]) -> bool:
-    """Whether a list that is called rules has grown into long notes on the code, with few orders."""
-    orders = orders_in(lines)
-    return (
-        orders.text >= SHORTEST_COMPENDIUM and orders.order_share <= FEW_ORDERS and forms.is_about_code(lines)
-    )
-
-
-def _orders_name_code(lines: Sequence[Line]) -> bool:
-    """An order whose paragraph names no piece of code may hold for anything."""
-    paragraphs = (list(group) for _, group in groupby(lines, lambda line: line.kind == "blank"))
-    return all(forms.names_code(paragraph) for paragraph in paragraphs if orders_in(paragraph).ordered)

@@ -6,7 +6,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from claude_audit.memory_plan import forms
-from claude_audit.memory_plan.grading import Grade, grade_text, is_account_of_code, is_compendium, is_fixture
+from claude_audit.memory_plan.grading import Grade, grade_text, is_fixture
+from claude_audit.memory_plan.kinds import is_account_of_code, is_compendium
 from claude_audit.memory_plan.orders import is_order
 from claude_audit.memory_plan.outline import Line, Section, length
 from claude_audit.memory_plan.pages import Page
