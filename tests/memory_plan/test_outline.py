@@ -71,6 +71,7 @@ def test_title_and_chapters(source, title, chapters):
         ("## A\n<rules>\na\n</rules>\n\n## B\n<br/>\n<img src=x>", ["A", "B"]),
         ("## A\na\n\n<!-- BEGIN tool -->\n## B\nb\n<!-- END tool -->\n## C\nc", ["A", "C"]),
         ("## A\n<!-- tool:start -->\na\n<!-- tool:end -->\nmore\n## B\nb", ["B"]),
+        ("## A\n<!-- tool -->\na\n<!-- /tool -->\nmore\n## B\nb", ["B"]),
         ("## A\n1. a\n2. b\n## B\n3. c\n## C\n1. a\n2. b", ["C"]),
         ("## A\n[x]: https://example.com\n## B\nb", ["B"]),
         ("## P\n### 1. A\n### Aside\n### 2. B\n### C", ["P", "C"]),

@@ -250,6 +250,7 @@ def test_source_code_that_sentences_import_is_named_if_it_outweighs_the_plan(mac
     (finding,) = machine.flagged("memory-total-size")
     assert finding["fix"].startswith(f"Stop importing b.{suffix} and a.{suffix}: take out the @") is is_named
     if is_named:
+        assert finding["fix_kind"] == "cause"
         before = machine.report("memory")["tokens"]
         machine.write({"CLAUDE.md": machine.path("CLAUDE.md").read_text().replace("@", "")})
         assert before - machine.report("memory")["tokens"] == pytest.approx(finding["saving_tokens"], abs=2)

@@ -1,6 +1,7 @@
 import pytest
 
 from claude_audit.domain.tree import ProjectTree
+from claude_audit.formats.rule_patterns import matches_any
 from claude_audit.memory_plan.outline import read_outline
 from claude_audit.memory_plan.scopes import Scopes
 from tests.edits import follow
@@ -88,6 +89,26 @@ def test_a_name_that_many_folders_have_is_no_scope(owners, is_scope):
         bool(scope("API rules", "a/api/a.py, b/api/a.py", names, logged=0, find=Scopes.of_subject))
         is is_scope
     )
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "a/tests/b.py",
+        "test/b.go",
+        "a/__tests__/b.js",
+        "a/b.test.ts",
+        "a/b.spec.ts",
+        "a/b_test.go",
+        "a/b_spec.rb",
+        "a/test_b.py",
+    ],
+)
+def test_a_rule_for_tests_matches_each_kind_of_test_file_and_no_other_file(path):
+    folder, _, name = path.rpartition("/")
+    pattern, _ = scope("Testing", "Text.", {f"{folder}/": [name]}, logged=0, find=Scopes.of_subject)
+    assert matches_any([pattern], path)
+    assert not matches_any([pattern], "a/latest.py")
 
 
 def test_assets_do_not_make_the_code_narrow():

@@ -108,3 +108,21 @@ def test_the_parts_of_an_unscoped_rule_take_its_scope_and_its_standing_orders_st
 def test_the_name_of_a_rule_file_heads_its_sections(shop, name, expected):
     shop.write({f".claude/rules/{name}.md": page(section("Parts"))})
     assert len(shop.report("memory")["moves"]) == expected
+
+
+def test_a_block_of_orders_takes_the_scope_of_its_heading(shop):
+    orders = "The sums:\n\n" + "It adds up the sums of billing/part.py.\n" * 60 + f"{ORDER}\n"
+    (move,) = moves(shop, section("Billing", f"Never push to main.\n\n{orders}"))
+    assert (move["to"], move["paths"]) == ("rule", "billing/**")
+    follow(shop, RULE)
+    assert "Never push to main." in shop.path("CLAUDE.md").read_text()
+
+
+def test_a_table_goes_from_between_a_heading_its_order_and_its_parts(shop):
+    parent = section("Store", f"Never push to main.\n\nThe parts:\n\n{table()}")
+    assert [move["to"] for move in moves(shop, parent, section("Care", "Never guess.\n", 3))] == ["block"]
+
+
+def test_an_imported_topic_is_named_with_the_time_to_read_it(shop):
+    follow(shop.write({"CLAUDE.md": page("\n@release.md\n"), "release.md": STEPS}), RULE)
+    assert "- Read `release.md` before you work on its subject." in shop.path("CLAUDE.md").read_text()
