@@ -1,18 +1,13 @@
 import pytest
 
 from tests.edits import follow
-from tests.memory_plan.samples import SOURCES, limits, page, section, table
+from tests.memory_plan.samples import page, section, table
 
 RULE = "memory-file-size"
 ORDER = "Never push to main.\n"
 CODE = "```python\n" + "total = add(total, price)\n\n" * 60 + "```\n"
 ACCOUNT = "The `reader` takes each order from the queue and hands it on. "
 NOTES = "- Always call `audit()` after a write.\n" * 40
-
-
-@pytest.fixture
-def shop(machine):
-    return machine.write(SOURCES | limits(memory_file_size=400))
 
 
 def moved_text(machine, *sections):

@@ -1,15 +1,10 @@
 import pytest
 
 from tests.edits import apply, follow
-from tests.memory_plan.samples import ORDERS, SOURCES, limits, page, section, table
+from tests.memory_plan.samples import ORDERS, limits, page, section, table
 
 RULE = "memory-file-size"
 PROSE = "The `reader` takes each order from the queue and hands it on.\n" * 20
-
-
-@pytest.fixture
-def shop(machine):
-    return machine.write(SOURCES | limits(memory_file_size=400))
 
 
 def moved(machine, *arguments):

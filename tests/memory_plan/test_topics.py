@@ -3,16 +3,11 @@
 import pytest
 
 from tests.edits import follow
-from tests.memory_plan.samples import SOURCES, limits, page, section, table
+from tests.memory_plan.samples import limits, page, section, table
 
 RULE = "memory-file-size"
 ORDER = "Do not skip the tag."
 STEPS = f"{ORDER}\n" + "The `builder` packs each part and signs it.\n" * 40
-
-
-@pytest.fixture
-def shop(machine):
-    return machine.write(SOURCES | limits(memory_file_size=400))
 
 
 def moves(machine, *sections):
