@@ -20,7 +20,7 @@ from claude_audit.checks.size_limits import (
 from claude_audit.domain import owners
 from claude_audit.domain.memory_plan import Limits
 from claude_audit.domain.spend import Ledger
-from claude_audit.spend.carrying import Carrying, carriers
+from claude_audit.spend.carrying import Carrying, carriers, cost_of
 from claude_audit.spend.memory_costs import MemoryCosts
 from claude_audit.words import counted, day, listed
 
@@ -80,9 +80,7 @@ def _cost(ctx: Context, sizes: Sizes, conversations: Sequence[Ledger]) -> Cost:
     memory = MemoryCosts(ctx.setup, ctx.analysis).of_files(ctx.setup.startup_memory).usd or 0
     rest = Carrying(conversations).usd(sizes.total - sizes.memory) or 0
     usd = min(memory + rest, _prefix_usd(carriers(ctx.analysis, "user")))
-    if not usd:
-        return Cost(tokens=sizes.total, basis="counted") if sizes.total else Cost()
-    return Cost(usd=usd, tokens=sizes.total, basis="measured")
+    return cost_of(usd, sizes.total or None)
 
 
 def _prefix_usd(ledgers: Sequence[Ledger]) -> float:

@@ -42,3 +42,10 @@ class Carrying:
             return Cost()
         usd = self.usd(tokens)
         return Cost(usd=usd, tokens=tokens, basis="measured" if usd else "counted")
+
+
+def cost_of(usd: float, tokens: int | None) -> Cost:
+    """Measured where there are dollars, and else only counted."""
+    if usd:
+        return Cost(usd=usd, tokens=tokens, basis="measured")
+    return Cost(tokens=tokens, basis="counted" if tokens else None)

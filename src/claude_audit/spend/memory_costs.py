@@ -13,7 +13,7 @@ from claude_audit.domain.origin import Scope
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Ledger, Spend
 from claude_audit.formats.rule_patterns import matches_any
-from claude_audit.spend.carrying import carriers
+from claude_audit.spend.carrying import carriers, cost_of
 
 AT_TODAYS_SIZE = "at today's size"
 LEAST_TOUCHES = 20  # fewer files read or edited do not show where the work is done
@@ -53,11 +53,11 @@ class MemoryCosts:
             for part in parts
             for load in self._loads_of(part.file)
         )
-        return _cost(sum(part.tokens for part in parts), usd)
+        return cost_of(usd, sum(part.tokens for part in parts) or None)
 
     def of_part(self, part: Part) -> Cost:
         """What carrying a part of a file cost."""
-        return _cost(part.tokens, self._usd_of(part))
+        return cost_of(self._usd_of(part), part.tokens or None)
 
     def saving(self, parts: Sequence[Part]) -> Saving | None:
         """What these parts cost, and so what the window would have saved without them."""
@@ -145,9 +145,3 @@ def _scope_of(file: MemoryFile) -> Scope:
 
 def _or_one(scale: float | None) -> float:
     return 1 if scale is None else scale
-
-
-def _cost(tokens: int, usd: float) -> Cost:
-    if not tokens:
-        return Cost()
-    return Cost(usd=usd or None, tokens=tokens, basis="measured" if usd else "counted")

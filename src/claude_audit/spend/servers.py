@@ -7,7 +7,7 @@ from claude_audit.domain.finding import Cost
 from claude_audit.domain.servers import McpServer
 from claude_audit.domain.setup import Setup
 from claude_audit.domain.spend import Spend
-from claude_audit.spend.carrying import Carrying, carriers
+from claude_audit.spend.carrying import Carrying, carriers, cost_of
 
 
 class Carried(NamedTuple):
@@ -29,13 +29,6 @@ def carried(server: McpServer, setup: Setup, spend: Spend | None) -> Carried:
     schemas = setup.count(server.loaded_text or "") if in_full else 0
     usd = (up_front.usd(schemas) or 0) + (deferred.usd(names) or 0)
     return Carried(cost_of(usd, setup.server_tokens(server)), up_front.usd(max(0, schemas - names)) or 0)
-
-
-def cost_of(usd: float, tokens: int | None) -> Cost:
-    """Measured where there are dollars, and else only counted."""
-    if usd:
-        return Cost(usd=usd, tokens=tokens, basis="measured")
-    return Cost(tokens=tokens, basis="counted" if tokens else None)
 
 
 def together(costs: list[Cost]) -> Cost:
