@@ -20,7 +20,8 @@ def made_by_modes(switches: Sequence[Rebuild], skills: Collection[str]) -> list[
     skill_calls = {owners.SKILL + name for name in skills}
     with_a_mode = {one.session.path for one in switches if _shows_a_mode(one, skill_calls)}
     with_the_command = {one.session.path for one in switches if _follows_the_command(one.request)}
-    return [one for one in switches if one.session.path in with_a_mode - with_the_command]
+    left_to_a_mode = with_a_mode - with_the_command
+    return [one for one in switches if one.session.path in left_to_a_mode]
 
 
 def _follows_the_command(request: Request) -> bool:
