@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from claude_audit.checker import Context, Fix, MemoryFile
-from claude_audit.checks.plan_words import PLAN_COMMAND, plan_action, plan_trade_off
+from claude_audit.checks.plan_words import ON_DEMAND, PLAN_COMMAND, plan_action, plan_trade_off
 from claude_audit.checks.size_limits import FILE_RULE, limits_of, on_the_way_to
 from claude_audit.domain.fix import Saving
 from claude_audit.domain.memory_plan import Limits, MemoryPlan, Move
@@ -24,7 +24,10 @@ LEAST_DENT = 0.25  # of what is over the limit
 
 @lru_cache(maxsize=1)
 def _planner(setup: Setup, spend: Spend | None) -> "Planner":
-    """The three rules on size plan for the same files, so they share the drafts."""
+    """The three rules on size plan for the same files, so they share the drafts.
+
+    `Setup` and `Spend` compare by identity, so that they can be the key.
+    """
     from claude_audit.memory_plan.planner import Planner
 
     return Planner(setup, MemoryCosts(setup, spend).loaded_share)
@@ -80,7 +83,7 @@ class MemoryFixes:
         return Fix(
             action=f"Stop importing {names}: take out the @ wherever a memory file names such source code",
             kind="cause",
-            trade_off="then read only on demand",
+            trade_off=ON_DEMAND,
             saving=self.costs.saving(imported),
             tokens=sum(part.tokens for part in imported),
         )

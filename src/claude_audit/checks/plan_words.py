@@ -7,6 +7,7 @@ from claude_audit.domain.memory_plan import MemoryPlan, Move
 from claude_audit.words import counted, joined, listed
 
 PLAN_COMMAND = "`claude-audit memory`"
+ON_DEMAND = "then read only on demand"
 MOST_NAMED = 2  # sections
 
 
@@ -74,7 +75,7 @@ def _what_is_left(plan: MemoryPlan) -> str:
     was_within_limit = plan.tokens <= plan.limits.limit
     if was_within_limit and plan.tokens_after > plan.limits.aim:
         return f"{counted(plan.tokens_after, 'token')} stay, which is still close to the limit"
-    return "then read only on demand"
+    return ON_DEMAND
 
 
 def _orders_that_go(moves: Sequence[Move]) -> str | None:

@@ -123,13 +123,14 @@ def _whole_file(page: Page) -> Section:
 
 
 def _sections(page: Page, sections: Sequence[Section], above: _Standing) -> Iterator[Candidate]:
-    graded = [_graded(page, section, above.under(section)) for section in sections]
-    within = [found for whole in graded for found in _in_own_text(whole, above.under(whole.section))]
+    standings = {section: above.under(section) for section in sections}
+    graded = [_graded(page, section, standing) for section, standing in standings.items()]
+    within = [found for whole in graded for found in _in_own_text(whole, standings[whole.section])]
     for candidate in [*_runs(graded), *graded, *within]:
         if page.bonds.allow(candidate.section):
             yield candidate
-    for section in sections:
-        yield from _sections(page, section.parts, above.under(section))
+    for section, standing in standings.items():
+        yield from _sections(page, section.parts, standing)
 
 
 def _graded(page: Page, section: Section, standing: _Standing) -> Candidate:
@@ -138,16 +139,22 @@ def _graded(page: Page, section: Section, standing: _Standing) -> Candidate:
     return Candidate(page, section, grade_section(page.outline, section, standing.reach), standing.subject)
 
 
-def _in_own_text(whole: Candidate, standing: _Standing) -> Iterator[Candidate]:
-    """What stands above a first subheading. Prose there introduces the parts, and stays with them."""
-    page = whole.page
-    has_parts = bool(whole.section.parts)
-    opening = _graded(page, page.outline.opening(whole.section), standing)
-    if has_parts and opening.grade is Grade.REFERENCE:
-        yield opening
-    elif has_parts or whole.grade > Grade.EVERYDAY:
-        blocks = _passages(page, whole.section, standing)
-        yield from (block for block in blocks if has_parts or block.grade < whole.grade)
+def _in_own_text(whole: Candidate, standing: _Standing) -> list[Candidate]:
+    """What can go of a section's own text, if the section as a whole does not."""
+    if whole.section.parts:
+        return _above_parts(whole.page, whole.section, standing)
+    if whole.grade <= Grade.EVERYDAY:
+        return []
+    blocks = _passages(whole.page, whole.section, standing)
+    return [block for block in blocks if block.grade < whole.grade]
+
+
+def _above_parts(page: Page, section: Section, standing: _Standing) -> list[Candidate]:
+    """Prose above a first subheading introduces the parts, and stays with them."""
+    opening = _graded(page, page.outline.opening(section), standing)
+    if opening.grade is Grade.REFERENCE:
+        return [opening]
+    return list(_passages(page, section, standing))
 
 
 def _passages(page: Page, section: Section, standing: _Standing) -> Iterator[Candidate]:

@@ -64,8 +64,7 @@ class Drafts:
         """None if there is no safe place for it."""
         page = candidate.page
         rules = self._targets.rules_folder(page.file)
-        scope = self._scope(candidate)
-        if rules and scope:
+        if rules and (scope := self._scope(candidate)):
             return self._to_rule(candidate, rules, scope)
         docs = self._targets.docs_folder(page.file)
         if not docs or candidate.grade is Grade.GUIDANCE:
@@ -75,13 +74,15 @@ class Drafts:
         return self._to_file(candidate, docs)
 
     def _scope(self, candidate: Candidate) -> RuleScope | None:
+        """Orders take the scope of the subject that they stand under. Reference has to name its own."""
         outline = candidate.page.outline
-        is_one_section = not (candidate.imported or candidate.is_run or candidate.is_block)
-        section = candidate.section if is_one_section else None
-        if not candidate.is_topic:
-            return section and self._scopes.of_reference(section.heading, outline.lines_in(section))
-        subject = candidate.subject or section
-        return subject and self._scopes.of_subject(subject.heading, outline.lines_in(subject))
+        if candidate.is_topic and candidate.subject:
+            return self._scopes.of_subject(candidate.subject.heading, outline.lines_in(candidate.subject))
+        if candidate.imported or candidate.is_run or candidate.is_block:
+            return None
+        if candidate.is_topic:
+            return self._scopes.of_subject(candidate.section.heading, candidate.lines)
+        return self._scopes.of_reference(candidate.section.heading, candidate.lines)
 
     def _to_rule(self, candidate: Candidate, folder: Path, scope: RuleScope) -> Draft:
         """A rule loads only once a file is touched, so orders also leave a pointer."""

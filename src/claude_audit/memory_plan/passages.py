@@ -124,11 +124,10 @@ def _grade(page: Page, block: Section, reach: Reach) -> Grade:
     grade = grade_text(lines, own_reach)
     if grade <= Grade.EVERYDAY:
         return Grade.EVERYDAY
-    if own_reach is Reach.UNKNOWN and headings.EVERYDAY.search(block.heading):
-        return Grade.STAYS
-    if own_reach is Reach.UNKNOWN:
-        return Grade.TOPIC if is_account_of_code(lines) else Grade.STAYS
-    return grade
+    if own_reach is not Reach.UNKNOWN:
+        return grade
+    is_one_subject = is_account_of_code(lines) and not headings.EVERYDAY.search(block.heading)
+    return Grade.TOPIC if is_one_subject else Grade.STAYS
 
 
 def _reach_of_block(label: str, reach: Reach) -> Reach:

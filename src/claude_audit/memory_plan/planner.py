@@ -105,10 +105,11 @@ def _last_resort(chosen: list[Draft], ready: list[Draft], tokens: int, limit: in
     """Claude may not follow a pointer to orders. So they go only to reach the limit or halve the load."""
     needed = tokens - limit * MARGIN
     with_topics = _add_until(chosen, ready, needed)
+    if tokens - _moved(with_topics) <= limit:
+        return with_topics
     with_scraps = _add_until(with_topics, ready, needed, least=LEAST_SCRAP)
-    for bolder in (with_topics, with_scraps):
-        if tokens - _moved(bolder) <= limit:
-            return bolder
+    if tokens - _moved(with_scraps) <= limit:
+        return with_scraps
     halves_the_load = tokens - _moved(with_topics) <= (tokens - _moved(chosen)) / 2
     return with_topics if halves_the_load else chosen
 
@@ -139,9 +140,8 @@ def _gain(draft: Draft, chosen: list[Draft]) -> int:
         return 0
     if not draft.candidate.is_topic:
         return draft.move.shrinks_by
-    return draft.move.shrinks_by - _moved(
-        taken for taken in chosen if draft.candidate.covers(taken.candidate)
-    )
+    covered = [taken for taken in chosen if draft.candidate.covers(taken.candidate)]
+    return draft.move.shrinks_by - _moved(covered)
 
 
 def _moved(drafts: Iterable[Draft]) -> int:
