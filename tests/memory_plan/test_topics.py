@@ -109,6 +109,10 @@ def test_a_block_of_orders_takes_the_scope_of_its_heading(shop):
     orders = "The sums:\n\n" + "It adds up the sums of billing/part.py.\n" * 60 + f"{ORDER}\n"
     (move,) = moves(shop, section("Billing", f"Never push to main.\n\n{orders}"))
     assert (move["to"], move["paths"]) == ("rule", "billing/**")
+    assert shop.flagged(RULE)[0]["fix"].startswith(
+        'Move lines 11 to 73 of CLAUDE.md to .claude/rules/billing.md, with paths: "billing/**", and name'
+    )
+    assert 'a block under "Billing"' in shop.run("memory").out
     follow(shop, RULE)
     assert "Never push to main." in shop.path("CLAUDE.md").read_text()
 

@@ -49,19 +49,22 @@ def _move_words(ctx: Context, move: Move) -> str:
     if move.kind == "import":
         line = ctx.where(Origin(edit.path, edit.first_line))
         return f"Stop importing {source}: name it without the @ in {line}"
-    if move.kind == "block":
-        lines = f"lines {edit.first_line} to {edit.last_line} of {source}"
-        return f"Move {lines} to a file in {ctx.where(edit.to.parent)}, and name that file in their place"
-    moving = f"Move {_what_moves([move])} from {source} to {ctx.where(edit.to)}"
+    target = ctx.where(edit.to)
     if move.scope:
-        moving += f', with paths: "{move.scope.pattern}"'
+        target += f', with paths: "{move.scope.pattern}"'
+    elif move.is_block:
+        target = f"a file in {ctx.where(edit.to.parent)}"
+    if move.is_block:
+        lines = f"lines {edit.first_line} to {edit.last_line} of {source}"
+        return f"Move {lines} to {target}, and name that file in their place"
+    moving = f"Move {_what_moves([move])} from {source} to {target}"
     return f"{moving}, and name that file in its place" if edit.pointer else moving
 
 
 def _what_moves(moves: Sequence[Move]) -> str:
     """A block is not called by its section's name, as that section stays."""
-    names = [f'"{heading}"' for move in moves if move.kind != "block" for heading in move.headings]
-    blocks = sum(move.kind == "block" for move in moves)
+    names = [f'"{heading}"' for move in moves if not move.is_block for heading in move.headings]
+    blocks = sum(move.is_block for move in moves)
     if len(names) > MOST_NAMED or len(set(names)) < len(names):
         names[1:] = [counted(len(names) - 1, "more section")]
     if blocks:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from claude_audit.domain.fix import MoveLines
 
-# A section goes to a file that a pointer names, or to a scoped rule. A block goes to such a file, and the
-# rest of its section stays. An import becomes a pointer.
+# "file": a section goes to a file that a pointer names. "block": some of its lines do. "rule": either goes
+# to a scoped rule. "import": an import becomes a pointer.
 type MoveKind = Literal["file", "rule", "block", "import"]
 # The share of requests in which a rule with these patterns would have been loaded, if the logs show it.
 type LoadedShare = Callable[[Sequence[str]], float | None]
@@ -44,6 +44,7 @@ class Move(Struct, frozen=True, kw_only=True):
     edit: MoveLines
     pointer_tokens: int = 0
     scope: RuleScope | None = None
+    is_block: bool = False  # some lines of a section, whose heading and other lines stay
     is_topic: bool = False  # it may hold orders, so its pointer says to read it before work on its subject
     order_lines: tuple[int, ...] = ()  # of `source`, from 1: the orders that are known to go with it
 

@@ -45,6 +45,7 @@ class Draft:
             edit=self.edit,
             pointer_tokens=self.count(self.edit.pointer or ""),
             scope=self.scope,
+            is_block=candidate.is_block,
             is_topic=candidate.is_topic,
             order_lines=_order_lines(candidate),
         )

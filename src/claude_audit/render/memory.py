@@ -124,7 +124,7 @@ def _what(place: Place, move: Move) -> str:
     first, *others = move.headings
     if move.kind == "import":
         return f"the import of {place.show(move.source)}"
-    if move.kind == "block":
+    if move.is_block:
         return f'a block under "{first}"' if first else "all between two tags"
     if others:
         return f'"{first}" and {counted(len(others), "section")} after it'
